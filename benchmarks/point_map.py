@@ -13,11 +13,11 @@ import numpy as np
 from peer import FaceMesh, PeerProcess, crop_around_box
 
 from mvface.app.cli import options
-from mvface.geometry.landmarks import compute_interocular_distance
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.annotation_files import read_training_faces
 from mvface.training.datasets.readers import LabeledFace, hash_labels
 from mvface.training.evaluation.box_fitting import compute_2d_label_box
+from mvface.training.geometry.distances import compute_interocular_distance
 
 _300W_DIRECTORY = "300w"
 _RIDGE_PENALTY = 1e-7  # minimizes the NME on a held-out fifth of the training faces

@@ -9,7 +9,7 @@ from audio_support import run_pulseaudio
 from support import decode_video
 
 from mvface.model_bundle import load_models
-from mvface.sources import microphone
+from mvface.sources.devices import microphone
 from mvface.sources.factory import resolve_source
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from mvface.errors import MvfaceError, SourceError
 from mvface.sources.factory import resolve_source
-from mvface.sources.images import is_image_file, list_directory
-from mvface.sources.video import is_video_file
+from mvface.sources.paths import is_image_file, is_video_file, list_directory
 
 _APPLE_METADATA_PREFIX = "._"
 

@@ -11,7 +11,7 @@ from typing import Any
 import mvface
 from mvface.app.runtime.job import Job
 from mvface.errors import SourceError
-from mvface.sources.images import is_image_file, list_directory
+from mvface.sources.paths import is_image_file, list_directory
 
 type Provenance = dict[str, Any]
 

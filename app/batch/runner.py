@@ -16,13 +16,13 @@ from mvface.app.batch.provenance import Provenance, compute_provenance, describe
 from mvface.app.runtime import exit_status
 from mvface.app.runtime.cancellation import CancellationToken, install_signal_handlers
 from mvface.app.runtime.job import Job, JobResult
+from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError
 from mvface.model_bundle import load_models
 from mvface.outputs.files import check_outputs, list_partial_paths
 from mvface.outputs.metadata import write_metadata_file
 from mvface.outputs.result_writer import OutputTargets
 from mvface.utils.formatting import format_count
-from mvface.utils.progress import create_progress, print_message
 
 _CANCELLATION_POLL_INTERVAL_S = 0.2
 

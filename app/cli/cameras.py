@@ -6,7 +6,7 @@ import click
 
 from mvface.app.cli.recording_options import camera_mode_option
 from mvface.errors import SourceError
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.utils.formatting import escape_control_characters
 
 
@@ -21,7 +21,7 @@ from mvface.utils.formatting import escape_control_characters
 @camera_mode_option
 def cameras_command(should_measure: bool | None, camera_mode: CameraMode | None) -> None:
     """List the cameras by index and name, with their measured frame rates."""
-    from mvface.sources.camera import list_cameras
+    from mvface.sources.devices.camera import list_cameras
 
     if should_measure is None:  # a program that reads the list expects two columns, and no camera to switch on
         should_measure = camera_mode is not None or sys.stdout.isatty()
@@ -34,7 +34,7 @@ def cameras_command(should_measure: bool | None, camera_mode: CameraMode | None)
 
 
 def _describe_delivered_mode(index: int, requested_mode: CameraMode | None) -> str:
-    from mvface.sources.camera import measure_camera_mode
+    from mvface.sources.devices.camera import measure_camera_mode
 
     try:
         mode = measure_camera_mode(index, requested_mode)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mvface.app.runtime.progress import create_progress, print_message
 from mvface.outputs.files import check_outputs, translate_write_errors
 from mvface.training.datasets.annotation_files import describe_unlabeled_images
 from mvface.training.evaluation.data import EvaluationData
@@ -10,7 +11,6 @@ from mvface.training.evaluation.evaluator import list_default_measures, run_prot
 from mvface.training.evaluation.predictor import create_predictor
 from mvface.training.evaluation.protocol_names import Measure
 from mvface.training.evaluation.report import REPORT_FILES, write_report
-from mvface.utils.progress import create_progress, print_message
 
 _MEASURE_COLUMN_WIDTH = max(map(len, Measure))
 

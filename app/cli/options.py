@@ -98,7 +98,7 @@ def expand_sources(_context: click.Context, _parameter: click.Parameter, sources
 
 
 def _list_matches(pattern: str) -> list[str]:
-    from mvface.sources.images import sort_naturally  # deferred: --help does not need NumPy
+    from mvface.sources.paths import sort_naturally  # deferred: --help does not need NumPy
 
     return sort_naturally(glob.glob(pattern.replace("[", "[[]"), recursive=True))  # noqa: PTH207
 

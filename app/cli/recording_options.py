@@ -8,7 +8,7 @@ import click
 
 from mvface.app.cli.options import NameList
 from mvface.rendering.layers import DEFAULT_LAYERS, LAYER_KEYS, LAYER_SET
-from mvface.sources.camera_mode import parse_camera_mode
+from mvface.sources.devices.camera_mode import parse_camera_mode
 from mvface.sources.time_range import TimeRange, parse_time_s
 
 _NO_OVERLAY = "none"

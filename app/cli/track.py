@@ -9,6 +9,7 @@ import click
 from mvface.app.runtime import exit_status
 from mvface.app.runtime.cancellation import CancellationToken, install_signal_handlers
 from mvface.app.runtime.job import Job, run_job
+from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError, SourceError
 from mvface.outputs.file_names import CROP_NAME_PATTERN
 from mvface.outputs.files import check_output_directory, check_outputs
@@ -16,10 +17,8 @@ from mvface.outputs.video_writer import get_container_format
 from mvface.result import Result
 from mvface.sources.base import Source
 from mvface.sources.factory import list_photos, resolve_source
-from mvface.sources.images import is_image_file, list_directory
-from mvface.sources.video import is_video_file
+from mvface.sources.paths import is_image_file, is_video_file, list_directory
 from mvface.utils.formatting import format_timestamp
-from mvface.utils.progress import create_progress, print_message
 
 
 def run_track(job: Job) -> int:

@@ -9,7 +9,7 @@ from mvface.app.cli.options import PATH, FiniteFloatRange, NameList
 from mvface.app.runtime.environment import configure_runtime
 from mvface.driver.state import DriverChoice
 from mvface.outputs.field_groups import FIELD_GROUP_SET, FieldGroup
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 
 _DEFAULT_OUTPUT_KINDS = ("csv", "video")

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError
 from mvface.model_bundle import MANIFEST_FILE, get_bundled_directory, load_models
 from mvface.outputs.files import check_outputs, translate_write_errors
 from mvface.training.datasets.layout import LABEL_FILE, UNLABELED_DIRECTORY
 from mvface.training.recipe_names import RecipeName
-from mvface.utils.progress import create_progress, print_message
 
 if TYPE_CHECKING:
     from mvface.training.core.run_context import RunContext

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mvface.app.runtime.exit_status import get_signal_status
-from mvface.utils.progress import restore_cursor
+from mvface.app.runtime.progress import restore_cursor
 
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # SIGHUP exists only on POSIX, SIGBREAK only on Windows
 _DUPLICATE_SIGNAL_WINDOW_S = 0.08  # `timeout` and `uv run` can deliver one request twice

@@ -23,7 +23,7 @@ from mvface.pipeline import open_pipeline
 from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.result import Result
 from mvface.sources.base import Source
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import PhotoNames, SourceName, open_source
 from mvface.sources.time_range import FULL_RANGE, TimeRange
 from mvface.tracking.config import TrackerConfig

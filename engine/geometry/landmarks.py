@@ -64,17 +64,6 @@ def mirror_points(points: np.ndarray, width_px: int = 1) -> np.ndarray:
     return mirrored
 
 
-def compute_interocular_distance(points: np.ndarray) -> float:
-    """Return the distance between the outer eye corners of `points`, a (68, 2) or (68, 3) array."""
-    right_corner, left_corner = points[OUTER_EYE_CORNERS]
-    return float(np.linalg.norm(right_corner - left_corner))
-
-
-def compute_lip_gap(points: np.ndarray) -> float:
-    """Return the distance between the centers of the inner lips of `points`."""
-    return float(np.linalg.norm(points[LOWER_INNER_LIP] - points[UPPER_INNER_LIP]))
-
-
 def compute_bounding_box(points: np.ndarray) -> Box:
     """Return the axis-aligned box of `points`, an (n, 2) or (n, 3) array."""
     (x0, x1), (y0, y1) = np.sort(points[:, :2].T)[:, :: len(points) - 1].tolist()  # faster than min and max

@@ -16,8 +16,6 @@ from mvface.utils.jit import jit_helper
 
 type Vector3 = tuple[float, float, float]
 
-_DEPTH_FLIP_SIGNS = np.outer((1, 1, -1), (1, 1, -1))
-
 
 def euler_to_matrix(angles_deg: ArrayLike) -> np.ndarray:
     """Convert (pitch, yaw, roll) to a (3, 3) rotation matrix in camera axes."""
@@ -59,17 +57,6 @@ def compute_gaze_vector(pitch_deg: float, yaw_deg: float, position: Vector3 = (0
     """
     x, y, z = euler_to_axes(pitch_deg, yaw_deg, 0)[2]
     return rotate_to_camera_axes((-x, -y, -z), position)
-
-
-def matrix_to_euler(rotation: np.ndarray) -> Vector3:
-    """Convert a rotation matrix in camera axes to (pitch, yaw, roll). The head must face the camera's half-space."""
-    x_axis, y_axis, _ = map(tuple, rotation.T.tolist())
-    return axes_to_euler(x_axis, y_axis)
-
-
-def flip_depth_axis(rotation: np.ndarray) -> np.ndarray:
-    """Convert (..., 3, 3) rotations between camera axes and the 3D labels' axes, whose z points toward the camera."""
-    return rotation * _DEPTH_FLIP_SIGNS
 
 
 @jit_helper

@@ -194,14 +194,6 @@ def to_image_frame(params: np.ndarray, points: np.ndarray) -> np.ndarray:
     return result
 
 
-def to_model_frame(params: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Invert `to_image_frame`. `params` (..., 4 or more) and `points` (..., n, 2) may have batch dimensions."""
-    similarity = np.ascontiguousarray(params[..., :SIMILARITY_PARAM_COUNT], np.float32).view(np.complex64)
-    scale_rotation, translation = similarity[..., :1, None], similarity[..., 1:, None]
-    complex_points = np.ascontiguousarray(points, np.float32).view(np.complex64)
-    return ((complex_points - translation) / scale_rotation).view(np.float32)
-
-
 @jit_kernel
 def compose_params(params: np.ndarray, update: np.ndarray) -> np.ndarray:
     """Apply a model-frame `update` to `params`: the similarity transforms compose, and the mode weights add.
@@ -217,14 +209,6 @@ def compose_params(params: np.ndarray, update: np.ndarray) -> np.ndarray:
     for i in range(SIMILARITY_PARAM_COUNT, len(update)):
         result[i] += update[i]
     return result
-
-
-def compute_update(params: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Return the update for which `compose_params(params, update)` equals `target`."""
-    update = target - params
-    similarity_update = update[:SIMILARITY_PARAM_COUNT].view(np.complex64)
-    similarity_update /= complex(params[0], params[1])
-    return update
 
 
 @jit_kernel

@@ -12,9 +12,9 @@ from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 
 from mvface.sources.base import AudioTrack
-from mvface.sources.demuxer import requires_scan
-from mvface.sources.stream_selection import select_audio_stream, select_video_stream
-from mvface.sources.timeline import Timeline, allows_discontinuities
+from mvface.sources.video.demuxer import requires_scan
+from mvface.sources.video.stream_selection import select_audio_stream, select_video_stream
+from mvface.sources.video.timeline import Timeline, allows_discontinuities
 
 # By container format, the codecs that both the container and web browsers support.
 _PASSTHROUGH_CODECS = {

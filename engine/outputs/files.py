@@ -24,7 +24,7 @@ from mvface.outputs.file_names import (
 from mvface.outputs.staged_directory import list_matching_files
 from mvface.outputs.transaction import OutputTransaction
 from mvface.outputs.write_errors import make_write_error
-from mvface.sources.images import is_image_file, list_directory
+from mvface.sources.paths import is_image_file, list_directory
 
 _COUNTER_BYTE_COUNT = len(" (99999)")
 

@@ -10,7 +10,7 @@ import numpy as np
 from av.container import OutputContainer
 from av.filter import Graph
 
-from mvface.sources.microphone import LOOKAHEAD_S, SAMPLE_RATE_HZ, CaptureBuffer
+from mvface.sources.devices.microphone import LOOKAHEAD_S, SAMPLE_RATE_HZ, CaptureBuffer
 
 _TIME_BASE_S = Fraction(1, SAMPLE_RATE_HZ)
 # Follow the timestamps: stretch the audio by up to 0.2% for clock drift, and pad or trim it at an error over 25 ms.

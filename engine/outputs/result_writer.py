@@ -23,7 +23,7 @@ from mvface.outputs.write_errors import ClosedPipeError
 from mvface.rendering.overlay import build_primitives
 from mvface.result import Result
 from mvface.sources.base import Source
-from mvface.sources.microphone import open_microphone
+from mvface.sources.devices.microphone import open_microphone
 
 if TYPE_CHECKING:
     from mvface.outputs.driver_report import DriverReport

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mvface.errors import SourceError
-from mvface.sources.decoded_frame import DecodedFrame
+from mvface.sources.video.decoded_frame import DecodedFrame
 
 MAX_SIDE_PX = 16_384
 MAX_PIXEL_COUNT = 80_000_000

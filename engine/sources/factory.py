@@ -11,15 +11,14 @@ from pathlib import Path
 
 from mvface.errors import SourceError
 from mvface.sources.base import SeekableSource, Source
-from mvface.sources.camera_mode import CameraMode
-from mvface.sources.images import is_image_file
-from mvface.sources.photos import expand_pattern, list_photo_candidates
+from mvface.sources.devices.camera_mode import CameraMode
+from mvface.sources.paths import expand_pattern, is_image_file, is_video_file, list_photo_candidates
 from mvface.sources.playback import Playback
 from mvface.sources.reconnecting import ReconnectingSource
 from mvface.sources.rotation import ROTATIONS_DEG, RotatedSource
 from mvface.sources.time_range import FULL_RANGE, TimeRange
 from mvface.sources.trimming import TrimmedSource
-from mvface.sources.video import VideoSource, is_video_file
+from mvface.sources.video.source import VideoSource
 from mvface.utils.formatting import format_count
 
 type SourceName = int | str | PathLike[str]
@@ -127,12 +126,12 @@ def open_source(
         raise ValueError(f"rotation_deg must be one of {ROTATIONS_DEG}, got {rotation_deg!r}")
     source: Source
     if (photo_paths := list_photos(name)) or not isinstance(name, int | str | PathLike):
-        from mvface.sources.photo_source import PhotoSource  # deferred: video files do not need Pillow
+        from mvface.sources.images.photos import PhotoSource  # deferred: video files do not need Pillow
 
         label = str(name) if isinstance(name, str | PathLike) else format_count(len(photo_paths), "file")
         source = PhotoSource(label, photo_paths, folder_rate_hz)
     elif isinstance(location := resolve_source(name), int):
-        from mvface.sources.camera import CameraSource  # deferred: video files do not need OpenCV
+        from mvface.sources.devices.camera import CameraSource  # deferred: video files do not need OpenCV
 
         source = CameraSource(location, camera_mode)
     elif isinstance(location, Path):
@@ -163,9 +162,9 @@ def _open_path(path: Path, folder_rate_hz: float | None) -> Source:
     if is_video_file(path) and path.suffix.lower() != ".gif" and not is_directory:
         return VideoSource(path, folder_rate_hz)
     # Deferred: video files do not need Pillow.
-    from mvface.sources.image_file import contains_still_image
-    from mvface.sources.image_sources import open_image_file
-    from mvface.sources.photo_source import open_photos_or_clip
+    from mvface.sources.images.decoding import contains_still_image
+    from mvface.sources.images.photos import open_photos_or_clip
+    from mvface.sources.images.sequence import open_image_file
 
     if is_directory:
         return open_photos_or_clip(path, folder_rate_hz)

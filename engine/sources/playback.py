@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from mvface.sources.base import Frame, SeekableSource, SourceWrapper
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 _MAX_LAG_S = 0.5  # beyond this lag, resynchronize the clock instead of catching up
 

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 from mvface.errors import SourceError
 from mvface.sources.base import Frame, Source, SourceWrapper
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 _STALL_TIMEOUT_S = 2.0
 _POLL_INTERVAL_S = 0.5

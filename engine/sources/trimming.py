@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mvface.errors import SourceError
 from mvface.sources.base import AudioTrack, Frame, SeekableSource, Source, SourceWrapper, delegate_attribute
 from mvface.sources.time_range import TIME_TOLERANCE_S, TimeRange
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 from mvface.utils.formatting import format_timestamp
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mvface
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets import layout
 from mvface.training.datasets.readers import read_crop_labels
 from mvface.training.evaluation.data import EvaluationData

@@ -8,7 +8,7 @@ import pytest
 import mvface
 from mvface.app.runtime.job import Job, run_job
 from mvface.outputs.result_writer import OutputTargets
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.training.datasets.layout import COLUMBIA_TEST_DIRECTORY
 from mvface.training.datasets.readers import read_crop_labels

@@ -1,7 +1,7 @@
 import numpy as np
 
 import mvface
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.layout import COLUMBIA_TEST_DIRECTORY
 from mvface.training.datasets.readers import read_crop_labels
 from mvface.training.evaluation.protocol_names import Measure

@@ -3,7 +3,7 @@ import pytest
 
 import mvface
 from mvface.geometry.landmarks import LOWER_EYELIDS, UPPER_EYELIDS
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.evaluation.protocol_names import Measure
 
 

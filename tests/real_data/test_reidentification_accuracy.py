@@ -11,7 +11,7 @@ import mvface
 from mvface.id_revision import revise_ids
 from mvface.imaging.resize import letterbox_image
 from mvface.sources.factory import open_source
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 
 FRAME_SIZE_PX = (480, 360)
 FACE_WIDTH_PX = 130

@@ -1,7 +1,7 @@
 import pytest
 
 import mvface
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.layout import VIDEO_DIRECTORY
 from mvface.training.evaluation.nme import compute_interocular_nme
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mvface.attributes.eye_state import CLOSED, OPEN
 from mvface.geometry.landmarks import compute_bounding_box
-from mvface.geometry.rotation import angles_to_axis, euler_to_matrix, matrix_to_euler
+from mvface.geometry.rotation import angles_to_axis, euler_to_matrix
 from mvface.model_bundle import ModelBundle
 from mvface.training.attributes.eye_tiles import (
     STATE_LABELS,
@@ -22,6 +22,7 @@ from mvface.training.core.run_context import RunContext
 from mvface.training.datasets import annotation_files, box_annotations, layout, readers
 from mvface.training.datasets.box_annotations import BoxAnnotatedImage
 from mvface.training.datasets.layout import CROP_TRAIN_DIRECTORIES, DatasetName
+from mvface.training.geometry.transforms import matrix_to_euler
 
 ATLAS_SOURCE, CEW_SOURCE = "columbia_eyes", "cew"
 

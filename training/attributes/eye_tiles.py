@@ -15,11 +15,11 @@ from mvface.attributes.eye_state import CLOSED, OCCLUDED, OPEN
 from mvface.geometry.camera import CameraIntrinsics
 from mvface.geometry.landmarks import MIRROR_INDICES, RIGHT_EYE, Box
 from mvface.geometry.rotation import euler_to_matrix
-from mvface.geometry.shape_model import to_model_frame
 from mvface.imaging.eye_crops import MIRROR_SIGNS, EyeCropper, get_eye_center
 from mvface.model_bundle import ModelBundle
 from mvface.training.datasets.layout import DatasetName
 from mvface.training.datasets.readers import LabeledFace
+from mvface.training.geometry.transforms import to_model_frame
 
 NARROW_EYES_SOURCE = "narrow_eyes"
 TILE_SIZE_PX = 64

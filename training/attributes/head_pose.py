@@ -5,10 +5,11 @@ import numpy as np
 from mvface.attributes.head_pose import OUTER_EYE_CORNER_DISTANCE_MM, PoseModel, compute_polynomial_features
 from mvface.geometry.landmarks import OUTER_EYE_CORNERS, mirror_points
 from mvface.geometry.pose_regions import FRONT_HALF_WIDTHS_DEG, RegionMap
-from mvface.geometry.rotation import euler_to_matrix, flip_depth_axis
-from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, get_face_width_px, to_model_frame
+from mvface.geometry.rotation import euler_to_matrix
+from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, get_face_width_px
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.geometry.ridge import fit_ridge
+from mvface.training.geometry.transforms import flip_depth_axis, to_model_frame
 
 POSE_MODE_COUNT = 12  # the largest modes determine head pose; the others would only add jitter to the region
 _MAX_LINEAR_YAW_DEG = 50

@@ -5,10 +5,11 @@ import numpy as np
 from mvface.attributes.head_pose import compute_polynomial_features
 from mvface.attributes.landmarks_3d import Landmark3dModel
 from mvface.geometry.landmarks import mirror_points
-from mvface.geometry.shape_model import ShapeModel, get_face_width_px, to_model_frame
+from mvface.geometry.shape_model import ShapeModel, get_face_width_px
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.geometry.ridge import fit_ridge
 from mvface.training.geometry.shape_pca import build_shape_model
+from mvface.training.geometry.transforms import to_model_frame
 
 _MODE_COUNT = 24
 _MIN_RESIDUAL_RATIO = 0.7  # of the median residual; bounds the weight of an example

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from mvface.geometry.landmarks import compute_interocular_distance
+from mvface.training.geometry.distances import compute_interocular_distance
 
 _FRACTION_BITS = 4  # of the fixed-point coordinates passed to OpenCV
 _SEGMENTS_PER_SPAN = 4

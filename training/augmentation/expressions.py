@@ -23,8 +23,8 @@ from mvface.geometry.landmarks import (
     UPPER_EYELIDS,
     UPPER_INNER_LIP,
     UPPER_INNER_LIPS,
-    compute_interocular_distance,
 )
+from mvface.training.geometry.distances import compute_interocular_distance
 
 _BLINK_PROBABILITY = 0.07
 _WINK_PROBABILITY = 0.14  # if winks are rarer than blinks, a network infers each eye's state from the other eye

@@ -10,18 +10,12 @@ import torch
 from torch import Tensor
 
 from mvface.alignment.cascade import INITIAL_ROI_RADIUS_RATIO, Stage, extract_patches
-from mvface.geometry.shape_model import (
-    SIMILARITY_PARAM_COUNT,
-    ShapeModel,
-    compose_params,
-    compute_update,
-    get_face_width_px,
-    to_model_frame,
-)
+from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, compose_params, get_face_width_px
 from mvface.imaging.face_roi import FaceRoi
 from mvface.imaging.patches import PatchLayout
 from mvface.training.augmentation.samples import Sample
 from mvface.training.datasets.box_annotations import SquareBox
+from mvface.training.geometry.transforms import compute_update, to_model_frame
 
 # The standard deviation of an initial box's center, relative to its size: from a manual box to the detector's worst.
 _MIN_BOX_NOISE = 0.02

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from rich.progress import Progress
 
-from mvface.utils.progress import print_message
+from mvface.utils.formatting import escape_control_characters
 
 
 @dataclass(frozen=True)
@@ -61,4 +61,4 @@ class RunContext:
 
     def log_message(self, message: str) -> None:
         """Print `message` above the progress bars."""
-        print_message(self.progress, message)
+        self.progress.console.out(escape_control_characters(message), highlight=False)

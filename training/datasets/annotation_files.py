@@ -11,8 +11,7 @@ import numpy as np
 
 from mvface.errors import DataError, SourceError
 from mvface.geometry.landmarks import LANDMARK_COUNT
-from mvface.sources.images import is_image_file, list_directory
-from mvface.sources.video import is_video_file
+from mvface.sources.paths import is_image_file, is_video_file, list_directory
 from mvface.training.datasets.layout import CLIP_ANNOTATION_DIRECTORY, TEST_SET_BY_DIRECTORY
 from mvface.training.datasets.readers import LabeledFace, require_path
 from mvface.utils.formatting import format_count

@@ -16,9 +16,9 @@ from mvface.geometry.landmarks import (
     RIGHT_BROW,
     RIGHT_EYE,
 )
-from mvface.geometry.rotation import flip_depth_axis, matrix_to_euler
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.geometry.shape_pca import compute_mean_shape
+from mvface.training.geometry.transforms import flip_depth_axis, matrix_to_euler
 
 # Approximate z (toward the camera) of the midline and the subject's right half, in percent of the face width.
 _DEPTHS_PERCENT = {

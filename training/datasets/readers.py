@@ -13,8 +13,9 @@ import numpy as np
 
 from mvface.errors import DataError
 from mvface.geometry.landmarks import LANDMARK_COUNT, Box
-from mvface.sources.images import is_image_file, list_directory, read_image
-from mvface.sources.video import VideoSource
+from mvface.sources.images.decoding import read_image
+from mvface.sources.paths import is_image_file, list_directory
+from mvface.sources.video.source import VideoSource
 from mvface.training.core.digest import hash_arrays
 from mvface.training.datasets import layout
 from mvface.training.datasets.layout import DatasetName

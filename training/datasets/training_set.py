@@ -10,7 +10,7 @@ import numpy as np
 
 from mvface.errors import DataError
 from mvface.geometry.landmarks import LANDMARK_COUNT
-from mvface.training.datasets import annotation_files, box_annotations, footage, label_file, layout, readers
+from mvface.training.datasets import annotation_files, box_annotations, label_file, layout, readers, unlabeled_media
 from mvface.training.datasets.box_annotations import BoxAnnotatedImage, SquareBox
 from mvface.training.datasets.layout import DatasetName
 from mvface.training.datasets.pseudo_3d_labels import add_pseudo_3d_labels
@@ -121,7 +121,7 @@ class TrainingData:
         images = self.portraits + scenes + self.head_pose_images
         if self._has_dataset(layout.BLINKS_DIRECTORY):
             images += box_annotations.read_blink_frames(self._path)
-        return images + footage.read_footage(self.directory / layout.UNLABELED_DIRECTORY)
+        return images + unlabeled_media.read_unlabeled_media(self.directory / layout.UNLABELED_DIRECTORY)
 
     def read_faces_with_pseudo_labels(self, label_path: Path) -> list[LabeledFace]:
         """Return `faces` with the visibility that the label file `label_path` estimates, then its pseudo-labeled faces.

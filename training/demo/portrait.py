@@ -6,19 +6,13 @@ import cv2
 import numpy as np
 import skimage.data
 
-from mvface.geometry.landmarks import (
-    LANDMARK_COUNT,
-    LEFT_EYE,
-    LIPS,
-    MOUTH_CORNERS,
-    RIGHT_EYE,
-    compute_interocular_distance,
-)
+from mvface.geometry.landmarks import LANDMARK_COUNT, LEFT_EYE, LIPS, MOUTH_CORNERS, RIGHT_EYE
 from mvface.tracking.single_image import fit
 from mvface.training.augmentation import drawing, expressions
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.augmentation.expression_painting import paint_expression
 from mvface.training.augmentation.mesh_warp import BACKGROUND_DEPTH, build_mesh, rasterize_mesh
+from mvface.training.geometry.distances import compute_interocular_distance
 
 FRAME_SIZE_PX = (640, 480)
 _EYEBALL_RADIUS_RATIO = 0.115  # relative to the distance between the outer eye corners

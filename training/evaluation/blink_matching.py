@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvface.face import Face
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 from mvface.tracking.tracker import Tracker
 from mvface.training.datasets.readers import read_rows
 

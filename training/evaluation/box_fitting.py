@@ -6,7 +6,7 @@ import numpy as np
 
 from mvface.face import Face
 from mvface.geometry.landmarks import Box, compute_bounding_box, get_center_and_size
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.evaluation.metrics import SampleResult
 from mvface.training.evaluation.nme import NmeDefinition, get_points_3d

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mvface.face import Face
 from mvface.geometry.landmarks import Box
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.readers import read_crop_labels
 from mvface.training.evaluation.metrics import compute_percentage
 from mvface.training.evaluation.predictor import Predictor

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mvface.errors import DataError
-from mvface.sources.video import is_video_file
+from mvface.sources.paths import is_video_file
 from mvface.training.datasets import annotation_files, readers
 from mvface.training.datasets.annotation_files import LabeledClip
 from mvface.training.datasets.layout import (

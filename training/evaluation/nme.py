@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvface.geometry.landmarks import compute_interocular_distance
 from mvface.training.datasets.readers import LabeledFace
+from mvface.training.geometry.distances import compute_interocular_distance
 
 
 class NmeDefinition(NamedTuple):

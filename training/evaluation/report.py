@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from mvface.geometry.landmarks import CONTOURS, compute_bounding_box, get_center_and_size
 from mvface.outputs.files import translate_write_errors, write_text
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.evaluation.metrics import Metric, SampleResult
 from mvface.training.evaluation.protocol_names import Measure
 

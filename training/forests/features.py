@@ -15,10 +15,11 @@ from mvface.alignment.clm.haar_features import (
     locate_sample,
 )
 from mvface.geometry.landmarks import LANDMARK_COUNT
-from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, compose_params, to_model_frame
+from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, compose_params
 from mvface.imaging.face_roi import FaceRoi
 from mvface.training.augmentation.samples import Sample
 from mvface.training.forests.regression_tree import MAX_THRESHOLD
+from mvface.training.geometry.transforms import to_model_frame
 from mvface.training.recipe import LevelRecipe
 from mvface.utils.jit import jit_kernel
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mvface.geometry.landmarks import compute_bounding_box, get_center_and_size
-from mvface.geometry.shape_model import align_shape, to_model_frame
+from mvface.geometry.shape_model import align_shape
+from mvface.training.geometry.transforms import to_model_frame
 
 
 def compute_box_similarity(mean_shape: np.ndarray, points: np.ndarray) -> np.ndarray:

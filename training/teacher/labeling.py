@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mvface.geometry.landmarks import compute_interocular_distance
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.augmentation.negative_sampler import NegativeSampler
@@ -20,6 +19,7 @@ from mvface.training.datasets.label_file import write_label_file
 from mvface.training.datasets.layout import DatasetName
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.datasets.training_set import TrainingData
+from mvface.training.geometry.distances import compute_interocular_distance
 from mvface.training.geometry.shape_pca import compute_mean_shape
 from mvface.training.recipe import TeacherRecipe
 from mvface.training.teacher.network import VISIBLE_FLAG

@@ -7,17 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mvface.geometry.landmarks import (
-    LIPS,
-    LOWER_EYELIDS,
-    MIRROR_INDICES,
-    UPPER_EYELIDS,
-    compute_lip_gap,
-    mirror_points,
-)
+from mvface.geometry.landmarks import LIPS, LOWER_EYELIDS, MIRROR_INDICES, UPPER_EYELIDS, mirror_points
 from mvface.geometry.shape_model import to_image_frame
 from mvface.training.datasets.box_annotations import BoxAnnotatedImage, SquareBox
 from mvface.training.datasets.readers import LabeledFace, are_points_inside
+from mvface.training.geometry.distances import compute_lip_gap
 from mvface.training.geometry.upright_box import compute_box_similarity
 from mvface.training.teacher.crops import extract_crop
 from mvface.training.teacher.network import LABELED_FLAG, VISIBLE_FLAG, TeacherNetwork

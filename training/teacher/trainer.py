@@ -6,12 +6,13 @@ from contextlib import closing
 import numpy as np
 
 from mvface.errors import MvfaceError
-from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, compose_params, to_model_frame
+from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, compose_params
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.core.batch_loader import Batch, BatchLoader, get_shard_count
 from mvface.training.core.optimizers import create_muon_optimizers
 from mvface.training.core.run_context import RunContext
 from mvface.training.core.training_loop import seed_torch, train_network
+from mvface.training.geometry.transforms import to_model_frame
 from mvface.training.geometry.upright_box import compute_box_similarity
 from mvface.training.recipe import TeacherRecipe
 from mvface.training.teacher.crops import extract_crop

@@ -11,11 +11,10 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QWidget
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.widgets.actions import create_action, set_icon
-from mvface.sources.camera import Camera, list_cameras
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera import Camera, list_cameras
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import DEMO, DRIVER_DEMO, is_file_url
-from mvface.sources.images import IMAGE_SUFFIXES
-from mvface.sources.video import VIDEO_SUFFIXES
+from mvface.sources.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 _RESOLUTIONS_PX = ((640, 480), (1280, 720), (1920, 1080))
 _FRAME_RATES_HZ = (15.0, 30.0, 60.0)

@@ -9,7 +9,7 @@ import miniaudio
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from mvface.sources.microphone import AUDIO_BACKEND_NAMES
+from mvface.sources.devices.microphone import AUDIO_BACKEND_NAMES
 
 _SAMPLE_RATE_HZ = 22_050
 _REPEAT_INTERVAL_S = 1.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mvface.rendering.layers import LAYERS
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.tracking.config import DEFAULT_CONFIG
 
 _DEFAULT_CAMERA_MODE = CameraMode()

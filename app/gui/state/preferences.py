@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from mvface.alignment.method import Method
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preference_keys import PreferenceKey
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import DEMO_NAMES, resolve_source
 from mvface.tracking.config import TrackerConfig
 from mvface.utils.urls import redact_url

@@ -14,7 +14,7 @@ from mvface.errors import MvfaceError
 from mvface.face import Face
 from mvface.pipeline import Pipeline, open_pipeline
 from mvface.result import Result
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import DEMO_NAMES, is_url_without_scheme, open_source, resolve_source
 from mvface.sources.playback import Playback
 from mvface.tracking.config import TrackerConfig

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import FakeVideoCapture
 
-from mvface.sources import camera
+from mvface.sources.devices import camera
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from support import write_clip
 
 from mvface.app.cli.main import app
 from mvface.app.cli.options import insert_default_opentrack_address
-from mvface.sources import camera
+from mvface.sources.devices import camera
 
 RECORDING_OPTIONS = "--overlay --microphone --start --end --camera-mode"
 DOCUMENTED_OPTIONS = {

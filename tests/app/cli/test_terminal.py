@@ -11,8 +11,8 @@ from process_support import requires_posix, send_ctrl_c, start_process
 from support import COMMAND, assert_cli_error, decode_video, read_csv, wait_until
 
 from mvface.app.runtime.log_handler import configure_logging
+from mvface.app.runtime.progress import create_progress, print_message
 from mvface.utils.formatting import escape_control_characters
-from mvface.utils.progress import create_progress, print_message
 
 NAME = "a\x1b[2J\n\x9b\u202e.mp4"
 ESCAPED_NAME = r"a\x1b[2J\n\x9b\u202e.mp4"

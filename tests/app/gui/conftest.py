@@ -8,7 +8,7 @@ from support import FakeVideoCapture, list_pipeline_threads
 
 from mvface.app.gui.controllers import source_selection
 from mvface.app.gui.main_window import MainWindow
-from mvface.sources.camera import Camera
+from mvface.sources.devices.camera import Camera
 
 TIMEOUT_MS = 60_000  # the first test may have to compile the kernels
 

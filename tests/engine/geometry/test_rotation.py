@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mvface.geometry.rotation import euler_to_matrix, matrix_to_euler
+from mvface.geometry.rotation import euler_to_matrix
+from mvface.training.geometry.transforms import matrix_to_euler
 
 
 @given(st.floats(-85, 85), st.floats(-85, 85), st.floats(-179, 179))

@@ -4,7 +4,8 @@ from hypothesis import given
 from support import SEEDS, make_random_params
 
 from mvface.geometry.landmarks import MIRROR_INDICES, compute_bounding_box, get_center_and_size, mirror_points
-from mvface.geometry.shape_model import ShapeModel, compose_params, compute_update, to_image_frame, to_model_frame
+from mvface.geometry.shape_model import ShapeModel, compose_params, to_image_frame
+from mvface.training.geometry.transforms import compute_update, to_model_frame
 
 
 @given(SEEDS)

@@ -7,7 +7,7 @@ import pytest
 from audio_support import decode_audio, find_onsets_s
 
 from mvface.outputs.video_writer import VideoWriter
-from mvface.sources.microphone import SAMPLE_RATE_HZ, CaptureBuffer
+from mvface.sources.devices.microphone import SAMPLE_RATE_HZ, CaptureBuffer
 
 IMAGE = np.zeros((16, 16, 3), np.uint8)
 CLOCK_ORIGIN_S = 5000.0

@@ -9,7 +9,7 @@ from support import decode_video, write_clip
 
 from mvface.outputs.video_writer import VideoWriter
 from mvface.rendering.primitives import Dots
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 
 def transcode_video(path, output_path):

@@ -8,7 +8,7 @@ import pytest
 from support import wait_until, write_clip
 
 from mvface.sources.playback import Playback
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 FRAME_COUNT = 6
 

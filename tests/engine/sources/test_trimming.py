@@ -10,9 +10,9 @@ from support import decode_video, serve_mjpeg, write_clip
 
 from mvface.errors import SourceError
 from mvface.outputs.video_writer import VideoWriter
-from mvface.sources import demuxer
 from mvface.sources.factory import open_source
 from mvface.sources.time_range import TimeRange
+from mvface.sources.video import demuxer
 
 IMAGES = [np.full((32, 32, 3), index % 256, np.uint8) for index in range(400)]
 VARIABLE_TIMES_S = np.cumsum(np.r_[0, np.random.default_rng(0).integers(10, 90, len(IMAGES) - 1) / 1000]).tolist()

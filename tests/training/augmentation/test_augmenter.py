@@ -5,12 +5,12 @@ import pytest
 from support import compute_mean_distance
 
 import mvface
-from mvface.geometry.rotation import flip_depth_axis, matrix_to_euler
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.augmentation.mesh_warp import build_mesh
 from mvface.training.augmentation.negative_sampler import NegativeSampler
 from mvface.training.datasets.training_set import TrainingData
+from mvface.training.geometry.transforms import flip_depth_axis, matrix_to_euler
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from mvface.geometry.landmarks import CHIN, JAW
-from mvface.geometry.rotation import euler_to_matrix, flip_depth_axis
+from mvface.geometry.rotation import euler_to_matrix
 from mvface.training.geometry.head_geometry import impute_hidden_landmarks, move_jaw_to_silhouette
+from mvface.training.geometry.transforms import flip_depth_axis
 
 
 @pytest.fixture(scope="module")

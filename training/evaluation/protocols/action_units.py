@@ -7,7 +7,7 @@ import numpy as np
 
 from mvface.face import ACTIVE_PROBABILITY, SMILE_ACTION_UNIT
 from mvface.geometry.landmarks import Box
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.action_unit_labels import UNKNOWN, select_ckplus_units
 from mvface.training.datasets.layout import CKPLUS_TEST_DIRECTORY, GENKI_TEST_DIRECTORY
 from mvface.training.datasets.readers import read_crop_labels

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mvface.face import Face
 from mvface.geometry.landmarks import Box, get_center_and_size
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.layout import FDDB_TEST_DIRECTORY, POINTING04_DIRECTORY
 from mvface.training.datasets.readers import HeadPoseSample, Scene
 from mvface.training.evaluation.box_recall import is_face_detected

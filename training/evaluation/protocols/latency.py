@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from mvface.sources.base import Frame
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 from mvface.tracking.tracker import Tracker
 from mvface.training.datasets.layout import VIDEO_DIRECTORY
 from mvface.training.evaluation.data import EvaluationData

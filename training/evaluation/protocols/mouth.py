@@ -1,12 +1,12 @@
 """`mouth`: the gap between the inner lips, on closed and on wide-open mouths."""
 
-from mvface.geometry.landmarks import compute_interocular_distance, compute_lip_gap
 from mvface.training.evaluation.box_fitting import compute_2d_label_box, fit_from_perturbed_boxes
 from mvface.training.evaluation.data import EvaluationData
 from mvface.training.evaluation.evaluator import EvaluationProtocol
 from mvface.training.evaluation.metrics import Metric, compute_mean
 from mvface.training.evaluation.nme import INTEROCULAR_NME
 from mvface.training.evaluation.predictor import Predictor
+from mvface.training.geometry.distances import compute_interocular_distance, compute_lip_gap
 
 # In percent of the interocular distance.
 _MAX_CLOSED_GAP = 2

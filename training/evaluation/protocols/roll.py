@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.evaluation.data import EvaluationData
 from mvface.training.evaluation.evaluator import EvaluationProtocol

@@ -4,7 +4,7 @@ import math
 from contextlib import closing
 
 from mvface.errors import DataError
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 from mvface.tracking.tracker import Tracker
 from mvface.training.datasets.annotation_files import LabeledClip
 from mvface.training.evaluation.data import EvaluationData

@@ -6,7 +6,7 @@ import numpy as np
 
 from mvface.driver.monitor import DriverMonitor
 from mvface.driver.state import Event, EventType
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
 from mvface.training.datasets.layout import YAWDD_TEST_DIRECTORY
 from mvface.training.datasets.readers import read_crop_labels
 from mvface.training.evaluation.data import EvaluationData

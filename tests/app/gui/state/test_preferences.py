@@ -4,7 +4,7 @@ from pathlib import Path
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import MAX_FACE_COUNT, Preferences
 from mvface.rendering.layers import DEFAULT_LAYERS
-from mvface.sources.camera import CameraMode
+from mvface.sources.devices.camera import CameraMode
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 
 # A settings file as the first release wrote it, with a non-default value for every key. Never regenerate it.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import av
 
-from mvface.sources.demuxer import VideoDemuxer, is_small_file
-from mvface.sources.timeline import allows_discontinuities
+from mvface.sources.video.demuxer import VideoDemuxer, is_small_file
+from mvface.sources.video.timeline import allows_discontinuities
 
 _PREROLL_S = 2.0
 _MAX_REORDERED_PACKET_COUNT = 32  # twice the limit of H.264 and HEVC

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mvface.errors import SourceError
 from mvface.sources.base import MAX_PIXEL_COUNT, check_frame_size, make_frame_size_error
-from mvface.sources.pixel_formats import convert_to_array, orient_pixels, orient_size, scale_to_8_bits
+from mvface.sources.images.pixel_formats import convert_to_array, orient_pixels, orient_size, scale_to_8_bits
 
 # The content selects the format, whatever the suffix.
 _FORMATS = (
@@ -84,6 +84,23 @@ def decode_frames(path: Path, frame_indices: tuple[int, ...], *, grayscale: bool
             is_timed = isinstance(start_ms, int | float) and isinstance(duration_ms, int | float)  # not PNG text
             timing_s = (start_ms / 1000, duration_ms / 1000) if is_timed else (0, 0)
             yield DecodedImage(orient_pixels(pixels, orientation), *timing_s)
+
+
+def read_image(path: Path, *, grayscale: bool = False) -> np.ndarray:
+    """Decode an image, or the first frame of a file with several, and apply its EXIF orientation.
+
+    Args:
+        path: The image file. Unlike with `cv2.imread`, any file name works on any platform.
+        grayscale: Whether to decode to grayscale instead of BGR.
+
+    Returns:
+        A uint8 array of shape (height, width) or (height, width, 3).
+
+    Raises:
+        SourceError: The file is unreadable, corrupt or too large.
+    """
+    (image,) = decode_frames(path, read_header(path).frame_indices[:1], grayscale=grayscale)
+    return image.pixels
 
 
 def contains_still_image(path: Path) -> bool:

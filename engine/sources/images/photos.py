@@ -10,8 +10,8 @@ from PIL import Image
 
 from mvface.errors import SourceError
 from mvface.sources.base import Frame
-from mvface.sources.image_sources import ImageSequenceSource, open_image_directory, read_headers
-from mvface.sources.images import read_image
+from mvface.sources.images.decoding import read_image
+from mvface.sources.images.sequence import ImageSequenceSource, open_image_directory, read_headers
 
 _SAMPLED_PAIR_COUNT = 5
 _THUMBNAIL_SIZE_PX = (16, 12)

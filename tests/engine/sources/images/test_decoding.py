@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from mvface.errors import SourceError
-from mvface.sources.image_file import read_header
-from mvface.sources.images import IMAGE_SUFFIXES, read_image
+from mvface.sources.images.decoding import read_header, read_image
+from mvface.sources.paths import IMAGE_SUFFIXES
 
 ORIENTATION_TAG = 0x0112
 

@@ -9,7 +9,7 @@ import pytest
 from support import write_clip
 
 from mvface.outputs.video_writer import VideoWriter
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 RATE_HZ = 25
 SAMPLE_RATE_HZ = 48_000

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from audio_support import requires_pulseaudio
 from support import wait_until
 
-from mvface.sources.microphone import SAMPLE_RATE_HZ, open_microphone
+from mvface.sources.devices.microphone import SAMPLE_RATE_HZ, open_microphone
 
 
 @requires_pulseaudio

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
 
-from mvface.sources.tls import create_tls_context, describe_verification_error
+from mvface.sources.network.tls import create_tls_context, describe_verification_error
 
 _PLAYLIST_SIGNATURE = b"#EXTM3U"
 _REQUEST_ERRORS = (OSError, HTTPException, ValueError)

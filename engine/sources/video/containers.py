@@ -31,7 +31,7 @@ def open_container(location: Path | str, source_name: str) -> InputContainer:
     except av.FFmpegError as error:
         cause = describe_error(error)
         if isinstance(location, str) and error.errno == errno.EIO:  # FFmpeg's code for every TLS failure
-            from mvface.sources.tls import diagnose_certificate  # deferred: files do not need `ssl`
+            from mvface.sources.network.tls import diagnose_certificate  # deferred: files do not need `ssl`
 
             cause = diagnose_certificate(location) or cause
     # Raised outside the handler: even `from None` keeps FFmpeg's exception, with the whole URL, as the context.
@@ -53,7 +53,7 @@ def describe_error(error: av.FFmpegError) -> str:
 
 
 def _open_url(url: str, source_name: str) -> InputContainer:
-    from mvface.sources import tls  # deferred: files do not need `ssl`
+    from mvface.sources.network import tls  # deferred: files do not need `ssl`
 
     options = _URL_OPTIONS | {"ca_file": tls.find_ca_file()}  # for every scheme, because a redirect can lead to TLS
     container: InputContainer | None
@@ -80,7 +80,7 @@ def _open_url(url: str, source_name: str) -> InputContainer:
 
 def _open_with_hls_client(url: str, source_name: str, options: dict[str, str]) -> InputContainer | None:
     """Return the container of the HLS playlist at `url`, or None if no playlist can be downloaded from it."""
-    from mvface.sources.hls_client import HlsClient  # deferred: files do not need `urllib`
+    from mvface.sources.network.hls_client import HlsClient  # deferred: files do not need `urllib`
 
     client = HlsClient(url, _TIMEOUTS_S[0])
     if not (playlist_url := client.resolve_playlist_url()):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mvface.sources.images import is_image_file
-from mvface.sources.video import is_video_file
+from mvface.sources.paths import is_image_file, is_video_file
 from mvface.tracking.single_image import fit
 from mvface.training.datasets import readers
 from mvface.training.datasets.box_annotations import BoxAnnotatedImage, SquareBox
@@ -15,7 +14,7 @@ from mvface.training.datasets.layout import DatasetName
 _FRAME_STRIDE = 10  # adjacent frames are nearly identical
 
 
-def read_footage(directory: Path) -> list[BoxAnnotatedImage]:
+def read_unlabeled_media(directory: Path) -> list[BoxAnnotatedImage]:
     """Return the images and the subsampled video frames under `directory` in which a face is found.
 
     Hidden files and directories are skipped, such as the `._NAME.jpg` metadata files of macOS.

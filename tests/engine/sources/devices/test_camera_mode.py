@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mvface.sources.camera_mode import parse_camera_mode
+from mvface.sources.devices.camera_mode import parse_camera_mode
 
 
 @given(st.integers(1, 9999), st.integers(1, 9999), st.integers(1, 24_000).map(lambda value: value / 100))

@@ -15,7 +15,7 @@ import numpy as np
 
 from mvface.errors import SourceError
 from mvface.sources.base import Frame, Source
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices.camera_mode import CameraMode
 
 # Each backend numbers the cameras differently, so one backend both lists and opens them. On Windows, Media Foundation
 # omits virtual cameras and can take 20 s to open one.

@@ -12,7 +12,8 @@ from support import decode_video, write_clip
 
 from mvface.errors import SourceError
 from mvface.outputs.video_writer import VideoWriter
-from mvface.sources.video import VideoSource, is_video_file
+from mvface.sources.paths import is_video_file
+from mvface.sources.video.source import VideoSource
 
 IMAGES = [np.full((48, 64, 3), 16 * index, np.uint8) for index in range(12)]
 

@@ -14,23 +14,15 @@ import av
 
 from mvface.errors import SourceError
 from mvface.sources.base import AudioTrack, ColorTags, Frame, Source, check_frame_size
-from mvface.sources.containers import describe_error, is_segmented
-from mvface.sources.decoded_frame import DecodedFrame, Orientation, get_output_matrix, read_orientation
-from mvface.sources.demuxer import VideoDemuxer
-from mvface.sources.frame_index import find_frame_index
-from mvface.sources.segmented_stream import Pacer
-from mvface.sources.stream_selection import get_stated_rate_hz, is_elementary_stream
+from mvface.sources.network.segmented_stream import Pacer
 from mvface.sources.time_range import TIME_TOLERANCE_S
+from mvface.sources.video.containers import describe_error, is_segmented
+from mvface.sources.video.decoded_frame import DecodedFrame, Orientation, get_output_matrix, read_orientation
+from mvface.sources.video.demuxer import VideoDemuxer
+from mvface.sources.video.frame_index import find_frame_index
+from mvface.sources.video.stream_selection import get_stated_rate_hz, is_elementary_stream
 from mvface.utils.urls import redact_url
 
-VIDEO_SUFFIXES = (
-    *(".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".ivf", ".m2t", ".m2ts", ".m4v"),
-    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".qt", ".rm", ".rmvb", ".ts", ".vob"),
-    *(".webm", ".wmv", ".wtv", ".y4m"),
-    # Elementary streams
-    *(".264", ".265", ".266", ".avc", ".h263", ".h264", ".h265", ".h266", ".hevc", ".m1v", ".m2v", ".mjpeg", ".mjpg"),
-    *(".mpv", ".obu", ".vc1", ".vvc"),
-)
 _ASSUMED_RATE_HZ = 25.0  # as in FFmpeg
 _CODECS_WITH_TIMESTAMPS = {"mpeg2video", "mpeg4"}  # even in an elementary stream, whose frames can differ in duration
 # A live source fails after this long without a decodable frame. Most codecs must first wait for a keyframe.
@@ -40,11 +32,6 @@ _MAX_SMALL_FRAME_PIXEL_COUNT = 400_000
 _MAX_SMALL_FRAME_THREADS = 4
 
 _logger = logging.getLogger("mvface")
-
-
-def is_video_file(path: Path) -> bool:
-    """Return whether `path` has the suffix of a common video container or elementary stream."""
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 class _TimedFrame(NamedTuple):

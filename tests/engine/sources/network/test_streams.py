@@ -19,9 +19,12 @@ import trustme
 from support import write_clip
 
 from mvface.errors import SourceError
-from mvface.sources import containers, reconnecting, segmented_stream, tls, video
+from mvface.sources import reconnecting
 from mvface.sources.factory import open_source
-from mvface.sources.video import VideoSource
+from mvface.sources.network import segmented_stream, tls
+from mvface.sources.video import containers
+from mvface.sources.video import source as video
+from mvface.sources.video.source import VideoSource
 
 SEGMENT_FRAME_COUNT = 10
 # The number of white rows encodes the index.

@@ -11,8 +11,8 @@ import pytest
 from support import FakeVideoCapture
 
 from mvface.errors import SourceError
-from mvface.sources import camera
-from mvface.sources.camera_mode import CameraMode
+from mvface.sources.devices import camera
+from mvface.sources.devices.camera_mode import CameraMode
 
 MJPG, YUY2 = cv2.VideoWriter.fourcc(*"MJPG"), cv2.VideoWriter.fourcc(*"YUY2")
 NOT_DETERMINED, RESTRICTED, DENIED, AUTHORIZED = range(4)

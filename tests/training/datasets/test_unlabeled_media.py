@@ -1,6 +1,6 @@
 import cv2
 
-from mvface.training.datasets.footage import read_footage
+from mvface.training.datasets.unlabeled_media import read_unlabeled_media
 
 
 def test_hidden_files_and_directories_are_skipped(tmp_path, portrait):
@@ -9,4 +9,4 @@ def test_hidden_files_and_directories_are_skipped(tmp_path, portrait):
         (directory / subdirectory).mkdir(parents=True)
         cv2.imwrite(directory / subdirectory / "photo.jpg", portrait)
     (directory / "trip/._photo.jpg").write_bytes(b"AppleDouble metadata")
-    assert [image.path for image in read_footage(directory)] == [directory / "trip/photo.jpg"]
+    assert [image.path for image in read_unlabeled_media(directory)] == [directory / "trip/photo.jpg"]

@@ -10,15 +10,15 @@ import av
 from av.container import InputContainer
 
 from mvface.sources.base import check_frame_size
-from mvface.sources.containers import is_segmented, open_container
-from mvface.sources.segmented_stream import CoverageMeter, PacketHistory
-from mvface.sources.stream_selection import (
+from mvface.sources.network.segmented_stream import CoverageMeter, PacketHistory
+from mvface.sources.video.containers import is_segmented, open_container
+from mvface.sources.video.stream_selection import (
     is_elementary_stream,
     make_multi_image_error,
     select_audio_stream,
     select_video_stream,
 )
-from mvface.sources.timeline import Segment, Timeline, allows_discontinuities
+from mvface.sources.video.timeline import Segment, Timeline, allows_discontinuities
 
 _FORMATS_WITH_DECLARED_DURATION = {"asf", "avi", "flv", "matroska", "mov"}  # for the others, FFmpeg estimates it
 _JPEG_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}  # a camera's, even if the response has a length

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from mvface.errors import SourceError
 from mvface.sources.base import Frame, SeekableSource
-from mvface.sources.image_file import DecodedImage, ImageHeader, decode_frames, read_header
-from mvface.sources.images import is_image_file, list_directory
+from mvface.sources.images.decoding import DecodedImage, ImageHeader, decode_frames, read_header
+from mvface.sources.paths import is_image_file, list_directory
 from mvface.sources.time_range import TIME_TOLERANCE_S
 
 _MAX_DECODER_THREADS = 4

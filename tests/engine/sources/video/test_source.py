@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import write_clip
 
-from mvface.sources.video import VideoSource
+from mvface.sources.video.source import VideoSource
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.mkv", "mpeg4")])

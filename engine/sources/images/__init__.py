@@ -1,0 +1,1 @@
+"""Still images, animations, image sequences and photo collections."""

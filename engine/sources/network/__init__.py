@@ -1,0 +1,1 @@
+"""What only network streams need: HLS, TLS and pacing."""
