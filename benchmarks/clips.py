@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.factory import open_source
 
 FPS = 30

@@ -17,7 +17,7 @@ from peer import PeerProcess
 from table import Measurement
 
 import mvface
-from mvface.outputs.video_writer import ENCODER_OPTIONS
+from mvface.outputs.video.video_writer import ENCODER_OPTIONS
 from mvface.training.evaluation.protocols.latency import decode_frames, measure_update_times_ms
 
 _LOOPED_DURATION_S = 240

@@ -20,10 +20,10 @@ from .face import Face as Face
 from .face import Gaze as Gaze
 from .face import Pose as Pose
 from .face import Position as Position
-from .outputs.face_crop import align_face as align_face
-from .outputs.summary import PersonSummary as PersonSummary
-from .outputs.summary import summarize_people as summarize_people
-from .outputs.table import to_dataframe as to_dataframe
+from .outputs.images.face_crop import align_face as align_face
+from .outputs.tables.arrow_table import to_dataframe as to_dataframe
+from .outputs.tables.summary import PersonSummary as PersonSummary
+from .outputs.tables.summary import summarize_people as summarize_people
 from .pipeline import track as track
 from .result import Result as Result
 from .tracking.single_image import fit as fit

@@ -17,9 +17,10 @@ import filelock
 
 from mvface.app.batch.provenance import Provenance
 from mvface.errors import OutputError
-from mvface.outputs.file_names import shorten_stem
-from mvface.outputs.files import list_partial_paths, translate_write_errors
-from mvface.outputs.metadata import get_metadata_path
+from mvface.outputs.files.metadata import get_metadata_path
+from mvface.outputs.files.names import shorten_stem
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.files.writing import list_partial_paths
 
 JOURNAL_FILE = ".mvface-batch.jsonl"
 _LOCK_FILE = ".mvface-batch.lock"

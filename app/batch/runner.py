@@ -19,8 +19,8 @@ from mvface.app.runtime.job import Job, JobResult
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError
 from mvface.model_bundle import load_models
-from mvface.outputs.files import check_outputs, list_partial_paths
-from mvface.outputs.metadata import write_metadata_file
+from mvface.outputs.files.metadata import write_metadata_file
+from mvface.outputs.files.writing import check_outputs, list_partial_paths
 from mvface.outputs.result_writer import OutputTargets
 from mvface.utils.formatting import format_count
 

@@ -10,10 +10,11 @@ from mvface.app.runtime import exit_status
 from mvface.app.runtime.cancellation import CancellationToken, install_signal_handlers
 from mvface.app.runtime.job import Job, run_job
 from mvface.app.runtime.progress import create_progress, print_message
+from mvface.driver.result import DriverResult
 from mvface.errors import MvfaceError, OutputError, SourceError
-from mvface.outputs.file_names import CROP_NAME_PATTERN
-from mvface.outputs.files import check_output_directory, check_outputs
-from mvface.outputs.video_writer import get_container_format
+from mvface.outputs.files.names import CROP_NAME_PATTERN
+from mvface.outputs.files.writing import check_output_directory, check_outputs
+from mvface.outputs.video.video_writer import get_container_format
 from mvface.result import Result
 from mvface.sources.base import Source
 from mvface.sources.factory import list_photos, resolve_source
@@ -42,7 +43,7 @@ def run_track(job: Job) -> int:
         task_id = progress.add_task("Starting", total=None)
 
         def show_progress(source: Source, result: Result) -> None:
-            if result.driver:
+            if isinstance(result, DriverResult):
                 for alert in result.driver.begun:
                     print_message(progress, f"{format_timestamp(result.time_s, 1)} {alert}")
             if not progress.disable:

@@ -8,7 +8,7 @@ from mvface.app.cli import options, recording_options
 from mvface.app.cli.options import PATH, FiniteFloatRange, NameList
 from mvface.app.runtime.environment import configure_runtime
 from mvface.driver.state import DriverChoice
-from mvface.outputs.field_groups import FIELD_GROUP_SET, FieldGroup
+from mvface.outputs.tables.field_groups import FIELD_GROUP_SET, FieldGroup
 from mvface.sources.devices.camera_mode import CameraMode
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 
@@ -269,7 +269,7 @@ def monitor_command(
     from mvface.app.runtime.job import Job
     from mvface.driver.monitor import DriverMonitor
     from mvface.driver.settings import DriverSettings
-    from mvface.outputs.files import check_outputs
+    from mvface.outputs.files.writing import check_outputs
     from mvface.outputs.result_writer import OutputTargets
 
     try:

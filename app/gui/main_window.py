@@ -26,6 +26,7 @@ from mvface.app.gui.widgets.playback_toolbar import PlaybackToolbar
 from mvface.app.gui.widgets.settings_panel import SettingsPanel
 from mvface.app.gui.widgets.status_bar import StatusBar
 from mvface.app.gui.widgets.video_view import VideoView
+from mvface.driver.result import get_driver_state
 from mvface.driver.settings import DriverSettings
 from mvface.utils.formatting import format_error
 
@@ -171,7 +172,7 @@ class MainWindow(QMainWindow):
             self.playback_toolbar.set_time(result.time_s)
             self.status_bar.add_result(result)
             if self._driver_panel:
-                self._driver_panel.show_state(result.driver)
+                self._driver_panel.show_state(get_driver_state(result))
 
     def _refresh_controls(self) -> None:
         session = self.tracking.session

@@ -11,14 +11,15 @@ from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job_metadata import describe_job
 from mvface.app.runtime.precompile import precompile_kernels
 from mvface.driver.monitor import DriverMonitor
+from mvface.driver.result import DriverResult, apply_monitor
 from mvface.driver.state import Event, EventType
 from mvface.errors import DamagedSourceError, OutputError, SourceError
-from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
-from mvface.outputs.file_names import format_paths
-from mvface.outputs.metadata import Metadata, write_metadata_file
+from mvface.outputs.files.metadata import Metadata, write_metadata_file
+from mvface.outputs.files.names import format_paths
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import ClosedPipeError
 from mvface.outputs.result_writer import OutputTargets, ResultWriter
-from mvface.outputs.transaction import OutputTransaction
-from mvface.outputs.write_errors import ClosedPipeError
+from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
 from mvface.pipeline import open_pipeline
 from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.result import Result
@@ -117,7 +118,7 @@ class JobResult:
         self.tracking_s += result.tracking_s
         if result.faces:
             self.face_frame_count += 1
-        if result.driver:
+        if isinstance(result, DriverResult):
             self.count_events(result.driver.ended)
 
     def count_events(self, events: Iterable[Event]) -> None:
@@ -254,7 +255,7 @@ def _write_results(
         try:
             while result is not None:
                 if job.monitor:
-                    result = result.apply_driver_monitor(job.monitor)
+                    result = apply_monitor(job.monitor, result)
                 writer.write_result(result)
                 job_result.count_result(result)
                 if on_result:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import mvface
 from mvface.model_bundle import load_models
-from mvface.outputs.metadata import GENERATOR, Metadata
+from mvface.outputs.files.metadata import GENERATOR, Metadata
 from mvface.sources.base import Source
 
 if TYPE_CHECKING:

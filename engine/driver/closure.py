@@ -8,7 +8,7 @@ import math
 
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Observation
-from mvface.driver.timers import ConditionTimer, Trigger
+from mvface.utils.timers import ConditionTimer, Trigger
 
 _LEVEL_DROP_RATIO = 0.3  # of `away_down_deg`: a smaller drop is a level head
 _MAX_GLANCE_DESCENT_S = 1.0  # a deliberate glance lowers the head faster than this

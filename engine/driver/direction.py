@@ -6,7 +6,7 @@ from collections import deque
 from mvface.driver.forward import Forward
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Direction, Observation, Signal, Zone
-from mvface.driver.timers import ConditionTimer
+from mvface.utils.timers import ConditionTimer
 
 _BLINK_S = 0.3
 _EXTRAPOLATION_S = 0.25  # how far ahead the rotation of a lost face is extrapolated

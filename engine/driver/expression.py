@@ -2,9 +2,9 @@
 
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Observation
-from mvface.driver.timers import ConditionTimer, Interval
 from mvface.face import SMILE_ACTION_UNIT
 from mvface.utils.running_mean import RunningMeanGain
+from mvface.utils.timers import ConditionTimer, Interval
 
 # Openings are in the units of `Face.mouth_opening`.
 _STRETCH_ACTION_UNIT = 27

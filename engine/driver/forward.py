@@ -7,7 +7,7 @@ import numpy as np
 
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Direction, Observation
-from mvface.driver.timers import TIME_TOLERANCE_S
+from mvface.utils.timers import TIME_TOLERANCE_S
 
 _SAMPLE_INTERVAL_S = 0.25
 _ESTIMATE_INTERVAL_S = 1.0

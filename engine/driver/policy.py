@@ -4,7 +4,7 @@ Each observation is assumed to hold until the next frame. An alert starts at the
 at the frame that detected it, so event times are nearly independent of the frame rate.
 """
 
-from mvface.driver.blinks import BlinkDetector
+from mvface.attributes.blinks import BlinkDetector, BlinkThresholds
 from mvface.driver.closure import ClosureTimer
 from mvface.driver.direction import ZoneClassifier
 from mvface.driver.expression import ExpressionDetector, YawnDetector
@@ -20,10 +20,9 @@ from mvface.driver.state import (
     Observation,
     Zone,
 )
-from mvface.driver.timers import TIME_TOLERANCE_S, ConditionTimer, SlidingWindowDuration, Trigger
+from mvface.utils.timers import TIME_TOLERANCE_S, ConditionTimer, SlidingWindowDuration, Trigger, is_frame_gap
 
 _MAX_HOLD_S = 0.5  # one frame is evidence for this long at most, so that a blink in a slow source is no microsleep
-_MAX_REGULAR_INTERVAL_RATIO = 2.5  # of the previous frame interval
 
 type _Alerts = dict[EventType, Trigger]
 
@@ -124,7 +123,9 @@ class DriverPolicy:
         self._absence_timer = ConditionTimer()
         self._eyes_hidden_timer = ConditionTimer(settings.dropout_s)
         self._closure_timer = ClosureTimer(settings)
-        self._blink_detector = BlinkDetector(settings)
+        self._blink_detector = BlinkDetector(
+            BlinkThresholds(settings.blink_below, settings.blink_over_above, settings.shut_below, settings.microsleep_s)
+        )
         self._yawn_detector = YawnDetector(settings)
         self._active_alerts: _Alerts = {}
         self._previous_time_s = None
@@ -138,9 +139,8 @@ class DriverPolicy:
         """End and return the active events if `time_s` steps backward or follows an unusually long gap."""
         if self._previous_time_s is None:
             return []
-        max_gap_s = max(self._settings.longest_frame_gap_s, _MAX_REGULAR_INTERVAL_RATIO * self._frame_interval_s)
-        self._frame_interval_s = time_s - self._previous_time_s
-        if 0 <= self._frame_interval_s <= max_gap_s:
+        previous_interval_s, self._frame_interval_s = self._frame_interval_s, time_s - self._previous_time_s
+        if not is_frame_gap(self._frame_interval_s, previous_interval_s, self._settings.longest_frame_gap_s):
             return []
         if self._frame_interval_s < 0:
             for window in (self._away_window, self._eyes_visible_window, self._eyes_closed_window):

@@ -5,10 +5,10 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from mvface.errors import OutputError
-from mvface.outputs.fields import OutputField
-from mvface.outputs.files import LineWriter
-from mvface.outputs.metadata import Metadata
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.metadata import Metadata
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.writing import LineWriter
+from mvface.outputs.tables.fields import OutputField
 from mvface.result import Result
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def open_analysis_outputs(
     """
     writers: list[Callable[[Result], None]] = []
     if targets.summary:
-        from mvface.outputs.summary import SummaryBuilder, format_summary_csv
+        from mvface.outputs.tables.summary import SummaryBuilder, format_summary_csv
 
         if first_result.is_independent:
             raise OutputError(
@@ -49,12 +49,12 @@ def open_analysis_outputs(
         stack.callback(lambda: lines.write(format_summary_csv(builder.finish_summaries())))
         writers.append(builder.add_result)
     if targets.parquet:
-        from mvface.outputs.parquet_writer import ParquetWriter
+        from mvface.outputs.tables.parquet_sink import ParquetWriter
 
         parquet_writer = ParquetWriter(targets.parquet, transaction, fields, metadata or {})
         writers.append(stack.enter_context(closing(parquet_writer)).write_result)
     if targets.crops:
-        from mvface.outputs.crop_writer import CropWriter
+        from mvface.outputs.images.crop_sink import CropWriter
 
         writers.append(CropWriter(targets.crops, transaction).write_result)
     return writers

@@ -7,26 +7,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from mvface.driver.monitor import DriverMonitor
+from mvface.driver.result import DRIVER_FIELDS, DriverResult, get_driver_state
 from mvface.driver.state import Event
 from mvface.errors import OutputError
 from mvface.face import get_largest_face
 from mvface.outputs.analysis_outputs import open_analysis_outputs
-from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
-from mvface.outputs.fields import select_fields
-from mvface.outputs.files import LineWriter, stage_text
-from mvface.outputs.metadata import Metadata
-from mvface.outputs.opentrack import OpentrackSender
-from mvface.outputs.serialization import CsvFormatter, JsonFormatter, format_events, format_pts
-from mvface.outputs.transaction import OutputTransaction
-from mvface.outputs.video_writer import VideoWriter
-from mvface.outputs.write_errors import ClosedPipeError
+from mvface.outputs.files.metadata import Metadata
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import ClosedPipeError
+from mvface.outputs.files.writing import LineWriter, stage_text
+from mvface.outputs.network.opentrack import OpentrackSender
+from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
+from mvface.outputs.tables.fields import select_fields
+from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter, format_events, format_pts
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.rendering.overlay import build_primitives
 from mvface.result import Result
 from mvface.sources.base import Source
 from mvface.sources.devices.microphone import open_microphone
 
 if TYPE_CHECKING:
-    from mvface.outputs.driver_report import DriverReport
+    from mvface.driver.report import DriverReport
 
 _FILE_CHECK_INTERVAL_S = 1.0
 
@@ -105,7 +106,9 @@ class ResultWriter:
         self._video_start_s = source.start_s
         self._next_file_check_s = first_result.captured_s + _FILE_CHECK_INTERVAL_S
         fields = select_fields(
-            field_groups, has_file=first_result.file is not None, has_driver=bool(monitor or first_result.driver)
+            field_groups,
+            has_file=first_result.file is not None,
+            extra_fields=DRIVER_FIELDS if get_driver_state(first_result) or monitor else (),
         )
         self._csv_formatter = CsvFormatter(fields)
         self._json_formatter = JsonFormatter(fields)
@@ -152,7 +155,7 @@ class ResultWriter:
             self._jsonl.write(self._json_formatter.format_line(result))
         for write_result in self._analysis_outputs:
             write_result(result)
-        if result.driver:
+        if isinstance(result, DriverResult):
             if self._report:
                 self._report.add_state(result.driver, result, first_face)
             self.write_events(result.driver.ended)
@@ -179,7 +182,7 @@ class ResultWriter:
 
     def _open_report(self, path: Path, source_name: str, monitor: DriverMonitor, stack: ExitStack) -> DriverReport:
         """Return a report that is written to `path` when `stack` closes."""
-        from mvface.outputs.driver_report import DriverReport  # deferred: Jinja and Pillow would slow every startup
+        from mvface.driver.report import DriverReport  # deferred: Jinja and Pillow would slow every startup
 
         report = DriverReport(source_name)
         stack.callback(lambda: stage_text(path, report.render_html(monitor), self._transaction))

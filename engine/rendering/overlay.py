@@ -1,14 +1,14 @@
 """Assembles the overlay of a frame as a list of drawing primitives."""
 
 import math
+from collections.abc import Sequence
+from functools import singledispatch
 
 import numpy as np
 
-from mvface.driver.state import DriverState
 from mvface.face import Face
 from mvface.geometry.landmarks import compute_bounding_box
 from mvface.rendering.colors import PERSON_COLORS, REGION_COLORS
-from mvface.rendering.driver_overlay import ATTENTION_COLORS, build_driver_status
 from mvface.rendering.face_layout import FaceLayout
 from mvface.rendering.glyphs import compute_label_box
 from mvface.rendering.label_placement import LabelPlacer
@@ -19,41 +19,45 @@ from mvface.rendering.viewport import Viewport
 from mvface.result import Result
 
 
+@singledispatch
 def build_primitives(
     result: Result, layers: frozenset[str] | None, viewport: Viewport | None = None
 ) -> list[DrawPrimitive]:
-    """Build the complete overlay of one frame.
+    """Build the complete overlay of one frame. A subclass of `Result` may register its own.
 
     Args:
-        result: The frame's faces and driver state.
-        layers: The keys of the face layers to draw. None disables the whole overlay, including the driver status.
+        result: The frame's faces.
+        layers: The keys of the face layers to draw. None disables the whole overlay.
         viewport: Where the frame is displayed, or None to use image coordinates.
 
     Returns:
         The primitives, in drawing order.
     """
-    if layers is None:
-        return []
+    return [] if layers is None else build_face_primitives(result, layers, viewport)
+
+
+def build_face_primitives(
+    result: Result,
+    layers: frozenset[str],
+    viewport: Viewport | None,
+    color: Color | None = None,
+    fixed_texts: Sequence[Text] = (),
+) -> list[DrawPrimitive]:
+    """Like `build_primitives`, with one `color` for all faces, and with `fixed_texts`, which the labels avoid."""
     faces = [face for face in result.faces if np.isfinite(face.landmarks).all()]
-    layouts = [FaceLayout(face, result.size_px, viewport, _choose_color(face, layers, result.driver)) for face in faces]
-    area = viewport or Viewport(0, 0, *result.size_px)
-    status_texts = []
-    if result.driver:
-        status_texts.append(build_driver_status(result.driver, area))
-        layers -= {"label"}  # the driver's id and pose region mean nothing to the viewer
+    layouts = [FaceLayout(face, result.size_px, viewport, color or _choose_color(face, layers)) for face in faces]
+    placer = _create_placer(viewport or Viewport(0, 0, *result.size_px), layouts, fixed_texts)
     shapes = [
         shape for layout in layouts for key, draw in SHAPE_LAYERS.items() if key in layers for shape in draw(layout)
     ]
-    return [*shapes, *build_labels(layouts, layers, _create_placer(area, layouts, status_texts)), *status_texts]
+    return [*shapes, *build_labels(layouts, layers, placer), *fixed_texts]
 
 
-def _choose_color(face: Face, layers: frozenset[str], driver: DriverState | None) -> Color:
-    if driver:
-        return ATTENTION_COLORS[driver.attention]
+def _choose_color(face: Face, layers: frozenset[str]) -> Color:
     return PERSON_COLORS[face.id % len(PERSON_COLORS)] if "person-colors" in layers else REGION_COLORS[face.region]
 
 
-def _create_placer(area: Viewport, layouts: list[FaceLayout], fixed_texts: list[Text]) -> LabelPlacer:
+def _create_placer(area: Viewport, layouts: list[FaceLayout], fixed_texts: Sequence[Text]) -> LabelPlacer:
     """Return a placer for the whole pixels of `area` that `fixed_texts` do not cover."""
     right_px, bottom_px = area.left_px + area.width_px, area.top_px + area.height_px
     bounds = (math.ceil(area.left_px), math.ceil(area.top_px), math.floor(right_px), math.floor(bottom_px))

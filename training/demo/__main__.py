@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.datasets.training_set import TrainingData
 from mvface.training.demo.portrait import Portrait, PortraitPose

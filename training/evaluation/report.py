@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mvface.geometry.landmarks import CONTOURS, compute_bounding_box, get_center_and_size
-from mvface.outputs.files import translate_write_errors, write_text
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.files.writing import write_text
 from mvface.sources.images.decoding import read_image
 from mvface.training.evaluation.metrics import Metric, SampleResult
 from mvface.training.evaluation.protocol_names import Measure

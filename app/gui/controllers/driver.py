@@ -13,11 +13,12 @@ from mvface.app.gui.state.driver_analysis import DriverAnalysis, DriverOptions, 
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.driver_settings_dialog import DriverSettingsDialog
 from mvface.app.gui.widgets.notifications import Banner
+from mvface.driver.result import get_driver_state
 from mvface.driver.settings import DriverSettings
 from mvface.errors import OutputError
 from mvface.geometry.landmarks import get_center_and_size
-from mvface.outputs.files import check_outputs, write_text
-from mvface.outputs.serialization import format_events
+from mvface.outputs.files.writing import check_outputs, write_text
+from mvface.outputs.tables.serialization import format_events
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.utils.formatting import format_error
 
@@ -60,9 +61,9 @@ class DriverController(QObject):
 
     def set_forward(self) -> None:
         """Fix the forward direction at the driver's current head direction."""
-        result = self._session and self._session.take_latest_result()
-        if result and result.driver and result.driver.observation:
-            self.set_options(forward=result.driver.observation.direction)
+        state = self._session and get_driver_state(self._session.take_latest_result())
+        if state and state.observation:
+            self.set_options(forward=state.observation.direction)
 
     def select_driver_at(self, x_px: float, y_px: float) -> None:
         """Make the face at the image coordinates (`x_px`, `y_px`) the driver, if there is one."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths
 
-from mvface.outputs.files import choose_unused_paths
+from mvface.outputs.files.writing import choose_unused_paths
 
 
 def choose_video_paths(stem: str | None = None) -> tuple[Path, Path]:

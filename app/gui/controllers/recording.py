@@ -13,8 +13,8 @@ from mvface.app.gui.widgets.actions import bind_to_preference, create_action, se
 from mvface.app.gui.widgets.notifications import Banner
 from mvface.app.gui.widgets.video_view import VideoView
 from mvface.errors import OutputError
-from mvface.outputs.files import translate_write_errors
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import translate_write_errors
 from mvface.rendering.annotator import annotate_frame
 from mvface.utils.formatting import format_count, format_error, format_timestamp
 

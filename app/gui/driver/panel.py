@@ -25,9 +25,9 @@ from mvface.app.gui.driver.zone_diagram import ZoneDiagram
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.widgets.notifications import create_plain_label
+from mvface.driver.overlay import describe_state
 from mvface.driver.state import Attention, DriverState, Event, EventType
 from mvface.driver.statistics import group_episodes
-from mvface.rendering.driver_overlay import describe_state
 from mvface.utils.formatting import format_count, format_timestamp
 
 _REDRAW_INTERVAL_S = 0.1

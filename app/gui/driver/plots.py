@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, Qt
 from mvface.app.gui.state.driver_analysis import HISTORY_S
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import DriverState
-from mvface.rendering.driver_traces import TRACES, Trace, get_trace_values
+from mvface.driver.traces import TRACES, Trace, get_trace_values
 
 _PLOTTED_TRACES = TRACES[:-1]  # PERCLOS changes too slowly
 _CURVE_COLOR = (59, 142, 234)

@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from mvface.driver.overlay import ATTENTION_COLORS
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import DriverState, Zone
-from mvface.rendering.driver_overlay import ATTENTION_COLORS
 
 _HALF_WIDTH_DEG = 70
 _HALF_HEIGHT_DEG = 50

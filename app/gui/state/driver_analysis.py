@@ -4,13 +4,14 @@ import bisect
 import math
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
 from mvface.driver.monitor import DriverMonitor
+from mvface.driver.result import apply_monitor, attach_driver_state
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Direction, DriverChoice, DriverState, Event
 from mvface.errors import MvfaceError
@@ -47,7 +48,7 @@ class DriverAnalysis(ABC):
     """
 
     def __init__(self, source_name: str, options: DriverOptions) -> None:
-        from mvface.outputs.driver_report import DriverReport  # deferred: Jinja would slow every startup
+        from mvface.driver.report import DriverReport  # deferred: Jinja would slow every startup
 
         self.options = options
         self.is_ready_to_save = True
@@ -82,8 +83,7 @@ class DriverAnalysis(ABC):
         return bisect.bisect(self._states, time_s + _TIME_TOLERANCE_S, key=_get_time_s)
 
     def _record_result(self, result: Result) -> Result:
-        result = result.apply_driver_monitor(self._monitor)
-        assert result.driver
+        result = apply_monitor(self._monitor, result)
         self._report.add_state(result.driver, result, self._monitor.driver)
         self._report.add_events(result.driver.ended)
         self._states.append(result.driver)
@@ -138,7 +138,7 @@ class FileDriverAnalysis(DriverAnalysis):
             for face in result.faces
             if location and math.dist(get_center_and_size(face.box), location) < location[2] / 2
         ]
-        return replace(result, faces=faces[:1], driver=state)
+        return attach_driver_state(result, state, next(iter(faces), None))
 
     def _analyze_file(self, job: Job) -> None:
         try:

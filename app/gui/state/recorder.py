@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mvface.app.runtime.log_handler import report_thread_error
 from mvface.errors import OutputError
+from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.result_writer import OutputTargets, ResultWriter
-from mvface.outputs.transaction import OutputTransaction
 from mvface.result import Result
 from mvface.sources.base import Source
 from mvface.sources.playback import Playback

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from mvface.app.gui.state.driver_analysis import DriverAnalysis, FileDriverAnalysis
 from mvface.app.gui.state.recorder import AsyncRecorder
 from mvface.app.runtime.precompile import precompile_kernels
+from mvface.driver.result import get_driver_state
 from mvface.errors import MvfaceError
 from mvface.face import Face
 from mvface.pipeline import Pipeline, open_pipeline
@@ -152,7 +153,7 @@ class Session(QObject):
             analysis, result = self._state.driver_analysis, self._latest_result
             if isinstance(analysis, FileDriverAnalysis) and result and self._tracked_result:
                 updated = analysis.apply_to_result(self._tracked_result)
-                if updated.driver is not result.driver:
+                if get_driver_state(updated) is not get_driver_state(result):
                     self._latest_result = updated
 
     def set_recorder(self, recorder: AsyncRecorder | None) -> None:

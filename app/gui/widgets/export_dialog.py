@@ -10,7 +10,7 @@ from mvface.app.gui.widgets.notifications import create_plain_label
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, JobResult, run_job
 from mvface.app.runtime.log_handler import report_thread_error
-from mvface.outputs.files import translate_write_errors
+from mvface.outputs.files.write_errors import translate_write_errors
 from mvface.result import Result
 from mvface.sources.base import Source
 

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from support import decode_video, read_csv
 
 import mvface
-from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS
-from mvface.outputs.fields import select_fields
+from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.result_writer import OutputTargets, ResultWriter
-from mvface.outputs.serialization import CsvFormatter, JsonFormatter
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS
+from mvface.outputs.tables.fields import select_fields
+from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter
 from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.result import Result
 

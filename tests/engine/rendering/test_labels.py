@@ -7,6 +7,7 @@ from hypothesis import given
 from support import SEEDS
 
 import mvface
+from mvface.driver.result import DriverResult
 from mvface.face import ACTION_UNITS
 from mvface.rendering.glyphs import compute_label_box
 from mvface.rendering.layers import DEFAULT_LAYERS
@@ -27,7 +28,9 @@ def create_face(portrait):
 
 
 def build_texts(faces, layers, viewport=None, driver=None):
-    primitives = build_primitives(Result(0, 0.0, IMAGE, faces, 0.0, 0.0, driver), frozenset(layers), viewport)
+    result = Result(0, 0.0, IMAGE, faces, 0.0, 0.0)
+    result = DriverResult(**vars(result), driver=driver) if driver else result
+    primitives = build_primitives(result, frozenset(layers), viewport)
     return [primitive for primitive in primitives if isinstance(primitive, Text)]
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import mvface
+from mvface.driver.overlay import ATTENTION_COLORS
+from mvface.driver.result import apply_monitor, attach_driver_state
 from mvface.rendering.annotator import annotate_frame
 from mvface.rendering.colors import ALERT_COLOR, AXIS_COLORS
-from mvface.rendering.driver_overlay import ATTENTION_COLORS
 from mvface.rendering.layers import DEFAULT_LAYERS, LAYERS
 from mvface.rendering.overlay import build_primitives
 from mvface.rendering.viewport import Viewport
@@ -87,7 +88,7 @@ def test_toggling_a_layer_changes_the_image(result, key):
 
 
 def test_driver_status_is_drawn_with_no_layers_but_not_with_the_overlay_disabled(result):
-    monitored = result.apply_driver_monitor(mvface.DriverMonitor())
+    monitored = apply_monitor(mvface.DriverMonitor(), result)
     (status,) = build_primitives(monitored, frozenset())
     assert status.text == monitored.driver.attention
     assert np.array_equal(annotate_frame(monitored, None), result.image)
@@ -96,7 +97,7 @@ def test_driver_status_is_drawn_with_no_layers_but_not_with_the_overlay_disabled
 def test_alert_is_a_full_width_banner_and_the_face_has_the_color_of_the_attention(result):
     state = mvface.DriverMonitor().update(result.faces, 0)
     state = state._replace(attention=mvface.Attention.AWAY, alert=mvface.EventType.LONG_DISTRACTION)
-    monitored = replace(result, driver=state)
+    monitored = attach_driver_state(result, state, result.faces[0])
     assert (annotate_frame(monitored, DEFAULT_LAYERS)[0] == ALERT_COLOR[::-1]).all()
     assert build_primitives(monitored, frozenset({"box"}))[0].color == ATTENTION_COLORS[mvface.Attention.AWAY]
 

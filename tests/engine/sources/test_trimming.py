@@ -9,7 +9,7 @@ from audio_support import decode_audio, find_onsets_s
 from support import decode_video, serve_mjpeg, write_clip
 
 from mvface.errors import SourceError
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.factory import open_source
 from mvface.sources.time_range import TimeRange
 from mvface.sources.video import demuxer

@@ -6,7 +6,7 @@ from support import write_clip
 
 from mvface.app.gui.widgets import export_dialog
 from mvface.app.runtime.job import run_job
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 
 
 @pytest.fixture

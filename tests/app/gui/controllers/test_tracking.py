@@ -6,6 +6,7 @@ import pytest
 from support import write_clip
 
 from mvface.app.gui.state import session
+from mvface.driver.result import get_driver_state
 from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 
@@ -35,7 +36,7 @@ def test_still_image_is_tracked_again_when_a_setting_changes(window, wait_until,
     wait_until(lambda: view.result and window.tracking.session.state.has_ended)
     assert len(view.result.faces) == 2  # max_faces does not apply to a still image
     window.display.driver_action.trigger()
-    wait_until(lambda: view.result and view.result.driver)
+    wait_until(lambda: get_driver_state(view.result))
 
 
 @pytest.mark.parametrize("blocked_step", ["open_source", "open_pipeline"])

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QToolBar
 from support import write_clip
 
 import mvface
+from mvface.driver.result import get_driver_state
 from mvface.rendering.colors import ALERT_COLOR
 
 
@@ -31,7 +32,7 @@ def wait_for_analysis(window, wait_until):
 
 def get_alert(window):
     result = window.video_view.result
-    return result and result.driver and result.driver.alert
+    return get_driver_state(result) and result.driver.alert
 
 
 def test_driver_view_shows_sounds_lists_and_seeks_to_an_alert(window, panel, wait_until, qtbot, grab_widget, clip_path):
@@ -105,7 +106,7 @@ def test_click_selects_the_driver(window, panel, wait_until, qtbot, tmp_path, po
     if is_mirrored:
         window.display.mirror_action.trigger()
     view, session = window.video_view, window.tracking.session
-    wait_until(lambda: view.result and view.result.index == 19 and view.result.driver)
+    wait_until(lambda: view.result and view.result.index == 19 and get_driver_state(view.result))
     (passenger,) = (face for face in session.list_tracked_faces() if face is not view.result.faces[0])
     x, y = view.compute_viewport(view.result.size_px).map_points(passenger.landmarks, view.result.size_px)[30]
     qtbot.mouseClick(view, Qt.MouseButton.LeftButton, pos=QPoint(round(x), round(y)))
@@ -115,7 +116,7 @@ def test_click_selects_the_driver(window, panel, wait_until, qtbot, tmp_path, po
 def test_camera_is_monitored_live_and_forward_can_be_fixed(window, panel, fake_camera, wait_until):
     window.open_source("2")
     view = window.video_view
-    wait_until(lambda: view.result and view.result.faces and view.result.driver)
+    wait_until(lambda: view.result and view.result.faces and get_driver_state(view.result))
     analysis = window.driver.analysis
     panel.set_forward_button.click()
     wait_until(lambda: view.result.driver.forward == window.driver.options.forward is not None)

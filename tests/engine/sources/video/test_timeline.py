@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import write_clip
 
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.video.source import VideoSource
 
 RATE_HZ = 25

@@ -11,7 +11,7 @@ from PIL import Image
 from support import decode_video, write_clip
 
 from mvface.errors import SourceError
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.paths import is_video_file
 from mvface.sources.video.source import VideoSource
 

@@ -13,8 +13,8 @@ from driver_support import (
 )
 
 import mvface
-from mvface.outputs.driver_report import DriverReport
-from mvface.outputs.driver_timeline import DriverTimeline
+from mvface.driver.report import DriverReport
+from mvface.driver.timeline import DriverTimeline
 from mvface.sources.base import Frame
 
 

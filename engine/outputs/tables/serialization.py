@@ -10,7 +10,7 @@ import orjson
 from mvface.driver.state import Event
 from mvface.face import Face
 from mvface.geometry.landmarks import LANDMARK_COUNT
-from mvface.outputs.fields import OutputField, ValueType, list_column_fields
+from mvface.outputs.tables.fields import OutputField, ValueType, list_column_fields
 from mvface.result import Result
 
 type _Rounder = Callable[[Any, int], Any]
@@ -132,7 +132,7 @@ def _make_cell_format(field: OutputField) -> _CellFormat:
     if field.value_type is ValueType.MAPPING:
         return _CellFormat("%s", format_mapping)
     if field.value_type is ValueType.TEXT:
-        return _CellFormat("%s", lambda subject: _format_file_name_cell(get_value(subject)))
+        return _CellFormat("%s", lambda subject: _format_text_cell(get_value(subject) or ""))
     if field.value_type is ValueType.ARRAY:
         return _CellFormat("%s", format_array)
     if field.is_optional:
@@ -140,7 +140,7 @@ def _make_cell_format(field: OutputField) -> _CellFormat:
     return _CellFormat(template, get_value, is_tuple=field.value_type is ValueType.TUPLE)
 
 
-def _format_file_name_cell(name: str) -> str:
+def _format_text_cell(name: str) -> str:
     """Return `name` as a CSV cell that stays text in a spreadsheet and in a terminal."""
     name = _CONTROL_CHARACTER.sub(lambda match: f"\\x{ord(match[0]):02x}", name)
     if _FORMULA_START.match(name):

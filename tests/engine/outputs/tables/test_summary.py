@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mvface import Gaze, PersonSummary, summarize_people
-from mvface.outputs.summary import format_summary_csv
+from mvface.outputs.tables.summary import format_summary_csv
 
 
 def summarize_openness(values, times_s=None):

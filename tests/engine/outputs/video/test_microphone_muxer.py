@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from audio_support import decode_audio, find_onsets_s
 
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.devices.microphone import SAMPLE_RATE_HZ, CaptureBuffer
 
 IMAGE = np.zeros((16, 16, 3), np.uint8)

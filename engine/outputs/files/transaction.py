@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from mvface.errors import MvfaceError, OutputError
-from mvface.outputs.file_names import (
+from mvface.outputs.files.names import (
     PARTIAL_MARKER,
     PREVIOUS_MARKER,
     follow_symlink,
@@ -20,8 +20,8 @@ from mvface.outputs.file_names import (
     generate_marked_paths,
     is_stream,
 )
-from mvface.outputs.staged_directory import StagedDirectory
-from mvface.outputs.write_errors import make_write_error
+from mvface.outputs.files.staged_directory import StagedDirectory
+from mvface.outputs.files.write_errors import make_write_error
 
 
 class _StagedFile(NamedTuple):

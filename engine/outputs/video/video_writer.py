@@ -14,9 +14,9 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from mvface.errors import OutputError
 from mvface.imaging.resize import compute_letterbox_rectangle, letterbox_image
-from mvface.outputs.audio_muxer import AudioMuxer
-from mvface.outputs.files import translate_write_errors
-from mvface.outputs.microphone_muxer import MicrophoneMuxer
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.video.audio_muxer import AudioMuxer
+from mvface.outputs.video.microphone_muxer import MicrophoneMuxer
 from mvface.rendering.annotator import draw_on_planes
 from mvface.rendering.primitives import DrawPrimitive
 from mvface.rendering.viewport import Viewport

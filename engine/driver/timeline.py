@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvface.driver.state import Attention, DriverState
-from mvface.rendering.driver_traces import TRACES, get_trace_values
+from mvface.driver.traces import TRACES, get_trace_values
 
 _MAX_BIN_COUNT = 1600  # beyond it, adjacent bins merge, so that memory and file size stay bounded
 # A bin shows the last of its states in this order, so that a short closure stays visible in a long drive.

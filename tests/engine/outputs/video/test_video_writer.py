@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import decode_video, write_clip
 
-from mvface.outputs.video_writer import VideoWriter
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.rendering.primitives import Dots
 from mvface.sources.video.source import VideoSource
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mvface.errors import OutputError
-from mvface.outputs.file_names import is_stream, shorten_stem
-from mvface.outputs.files import stage_text, translate_write_errors
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.names import is_stream, shorten_stem
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.files.writing import stage_text
 
 type Metadata = dict[str, Any]
 

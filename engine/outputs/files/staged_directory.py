@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from mvface.outputs.file_names import PARTIAL_MARKER, generate_marked_paths
+from mvface.outputs.files.names import PARTIAL_MARKER, generate_marked_paths
 
 
 def list_matching_files(directory: Path, name_pattern: re.Pattern[str]) -> list[Path]:

@@ -1,9 +1,16 @@
-"""The duration measurements that the driver policy uses."""
+"""Measures durations and gaps in a sequence of timestamped frames."""
 
 from collections import deque
 from typing import NamedTuple
 
 TIME_TOLERANCE_S = 1e-9  # absorbs rounding error when a duration is compared with a threshold
+MIN_FRAME_GAP_S = 1.5
+_MAX_REGULAR_INTERVAL_RATIO = 2.5  # of the previous interval, so that a slow source may still drop one frame
+
+
+def is_frame_gap(interval_s: float, previous_interval_s: float, min_gap_s: float = MIN_FRAME_GAP_S) -> bool:
+    """Return whether `interval_s` between two frames is an outage or a seek, as opposed to a low frame rate."""
+    return not 0 <= interval_s <= max(min_gap_s, _MAX_REGULAR_INTERVAL_RATIO * previous_interval_s)
 
 
 class Interval(NamedTuple):

@@ -16,13 +16,13 @@ from PIL import Image
 
 import mvface
 from mvface.driver.monitor import DriverMonitor
+from mvface.driver.overlay import ATTENTION_COLORS
 from mvface.driver.state import DISTRACTION_ALERTS, Attention, DriverState, Event, EventType
 from mvface.driver.statistics import DriveStatistics, Episode, group_episodes
+from mvface.driver.timeline import DriverTimeline, get_y
+from mvface.driver.traces import TRACES
 from mvface.face import Face
 from mvface.geometry.landmarks import get_center_and_size
-from mvface.outputs.driver_timeline import DriverTimeline, get_y
-from mvface.rendering.driver_overlay import ATTENTION_COLORS
-from mvface.rendering.driver_traces import TRACES
 from mvface.sources.base import Frame
 from mvface.utils.formatting import escape_control_characters, format_timestamp
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mvface.driver.timers import SlidingWindowDuration
+from mvface.utils.timers import SlidingWindowDuration
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), max_size=30))

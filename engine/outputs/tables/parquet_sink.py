@@ -9,11 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mvface.outputs.fields import OutputField
-from mvface.outputs.files import open_output_file, translate_write_errors
-from mvface.outputs.metadata import Metadata
-from mvface.outputs.table import TableBuilder
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.metadata import Metadata
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.files.writing import open_output_file
+from mvface.outputs.tables.arrow_table import TableBuilder
+from mvface.outputs.tables.fields import OutputField
 from mvface.result import Result
 
 _METADATA_KEY = "mvface"

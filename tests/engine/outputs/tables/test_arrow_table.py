@@ -11,11 +11,11 @@ from analysis_support import make_face, make_results
 
 from mvface import Eye, Gaze, to_dataframe
 from mvface.face import ACTION_UNITS
-from mvface.outputs.field_groups import FieldGroup
-from mvface.outputs.fields import select_fields
-from mvface.outputs.parquet_writer import ParquetWriter
-from mvface.outputs.serialization import CsvFormatter
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.tables.field_groups import FieldGroup
+from mvface.outputs.tables.fields import select_fields
+from mvface.outputs.tables.parquet_sink import ParquetWriter
+from mvface.outputs.tables.serialization import CsvFormatter
 
 FULL_FACE = make_face(
     3,
@@ -30,7 +30,7 @@ FIELDS = select_fields(frozenset(FieldGroup))
 
 @pytest.fixture
 def parquet_path(tmp_path, monkeypatch):
-    monkeypatch.setattr("mvface.outputs.table._BATCH_ROW_COUNT", 4)
+    monkeypatch.setattr("mvface.outputs.tables.arrow_table._BATCH_ROW_COUNT", 4)
     path = tmp_path / "out.parquet"
     with OutputTransaction([path]) as transaction:
         with closing(ParquetWriter(path, transaction, FIELDS, {"source": "clip"})) as writer:

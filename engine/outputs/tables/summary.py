@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mvface.driver.blinks import BlinkDetector
-from mvface.driver.settings import DriverSettings
+from mvface.attributes.blinks import BlinkDetector, BlinkThresholds
 from mvface.face import ACTIVE_PROBABILITY, SMILE_ACTION_UNIT, Face
 from mvface.result import Result
 
@@ -140,7 +139,7 @@ class _PersonTotals:
         self._first_seen_s = self._last_seen_s = first_seen_s
         self._frame_count = self._blink_count = self._last_frame_index = 0
         self._time_in_view_s = self._eyes_measured_s = 0.0
-        self._blinks = BlinkDetector(DriverSettings())
+        self._blinks = BlinkDetector(BlinkThresholds())
         self._smiling, self._looking = _TimeFraction(), _TimeFraction()
 
     def add_frame(self, face: Face, frame_index: int, time_s: float, duration_s: float) -> None:

@@ -5,15 +5,13 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
 from io import FileIO
 from pathlib import Path
 
-import av
-
 from mvface.errors import OutputError
-from mvface.outputs.file_names import (
+from mvface.outputs.files.names import (
     PARTIAL_MARKER,
     STANDARD_OUTPUT,
     follow_symlink,
@@ -21,9 +19,9 @@ from mvface.outputs.file_names import (
     list_marked_paths,
     shorten_stem,
 )
-from mvface.outputs.staged_directory import list_matching_files
-from mvface.outputs.transaction import OutputTransaction
-from mvface.outputs.write_errors import make_write_error
+from mvface.outputs.files.staged_directory import list_matching_files
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import make_write_error, translate_write_errors
 from mvface.sources.paths import is_image_file, list_directory
 
 _COUNTER_BYTE_COUNT = len(" (99999)")
@@ -149,15 +147,6 @@ def check_output_directory(
         if not overwrite and (old_paths := list_matching_files(directory, name_pattern)):
             raise OutputError(f"{min(old_paths)} already exists; choose another directory, or pass --overwrite")
         _check_directory_access(directory, directory if directory.is_dir() else directory.parent)
-
-
-@contextmanager
-def translate_write_errors(path: Path) -> Iterator[None]:
-    """Convert an OS or FFmpeg error in the block to an `OutputError` that names `path`."""
-    try:
-        yield
-    except (OSError, av.FFmpegError) as error:
-        raise make_write_error(path, error) from error
 
 
 def choose_unused_paths(directory: Path, stem: str, suffixes: Sequence[str]) -> list[Path]:

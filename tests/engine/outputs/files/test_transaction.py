@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mvface.errors import OutputError
-from mvface.outputs.file_names import generate_marked_paths
-from mvface.outputs.files import (
+from mvface.outputs.files.names import generate_marked_paths
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import ClosedPipeError
+from mvface.outputs.files.writing import (
     LineWriter,
     check_outputs,
     choose_unused_paths,
@@ -20,8 +22,6 @@ from mvface.outputs.files import (
     stage_text,
     write_text,
 )
-from mvface.outputs.transaction import OutputTransaction
-from mvface.outputs.write_errors import ClosedPipeError
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="requires POSIX files")
 

@@ -14,7 +14,7 @@ from typing import Any
 from mvface.face import ACTION_UNITS, ACTIVE_PROBABILITY, Face, Gaze
 from mvface.geometry.landmarks import LANDMARK_COUNT
 from mvface.geometry.rotation import Vector3, compute_gaze_vector, compute_openface_angles_rad
-from mvface.outputs.field_groups import FieldGroup
+from mvface.outputs.tables.field_groups import FieldGroup
 from mvface.result import Result
 
 
@@ -26,7 +26,7 @@ class ValueType(Enum):
     TUPLE = auto()  # a few floats, one per CSV column
     MAPPING = auto()  # a dict of floats: an object in JSON, and one value per column in CSV
     ARRAY = auto()  # a NumPy array of floats: nested lists in JSON, and column-major order in CSV
-    TEXT = auto()  # a name, or an empty string
+    TEXT = auto()  # a name
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class OutputField:
 
 
 def select_fields(
-    groups: Collection[FieldGroup], has_file: bool = False, has_driver: bool = False
+    groups: Collection[FieldGroup], has_file: bool = False, extra_fields: Iterable[OutputField] = ()
 ) -> list[OutputField]:
-    """Return the fields of `groups` and those that are always written, plus any driver state and file name."""
+    """Return the fields of `groups` and those that are always written, then `extra_fields` and any file name."""
     fields = [field for field in OUTPUT_FIELDS if field.group is None or field.group in groups]
-    return [*fields, *(_DRIVER_FIELDS if has_driver else ()), *([_FILE_FIELD] if has_file else ())]
+    return [*fields, *extra_fields, *([_FILE_FIELD] if has_file else ())]
 
 
 def list_column_fields(fields: Iterable[OutputField]) -> list[OutputField]:
@@ -131,16 +131,6 @@ def _get_active_action_units(face: Face) -> tuple[bool, ...] | None:
     if face.action_units is None:
         return None
     return tuple([probability >= ACTIVE_PROBABILITY for probability in face.action_units.values()])
-
-
-def _make_driver_text_field(name: str) -> OutputField:
-    return OutputField(
-        name,
-        lambda result: getattr(result.driver, name, None) or "",
-        ValueType.TEXT,
-        csv_columns=(name,),
-        is_per_frame=True,
-    )
 
 
 def _get_file_name(result: Result) -> str:
@@ -256,12 +246,6 @@ OUTPUT_FIELDS = (
     ),
 )
 
-_DRIVER_FIELDS = (
-    *map(_make_driver_text_field, ("attention", "zone", "signal", "alert")),
-    _make_scalar_field(
-        "perclos", lambda result: result.driver and result.driver.perclos, 3, is_per_frame=True, is_optional=True
-    ),
-)
 _FILE_FIELD = OutputField(
     "file", _get_file_name, ValueType.TEXT, csv_columns=("file",), json_key="file", is_per_frame=True
 )

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import simplejpeg
 
-from mvface.outputs.face_crop import align_face
-from mvface.outputs.file_names import CROP_NAME_PATTERN, shorten_stem
-from mvface.outputs.files import translate_write_errors
-from mvface.outputs.transaction import OutputTransaction
+from mvface.outputs.files.names import CROP_NAME_PATTERN, shorten_stem
+from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.images.face_crop import align_face
 from mvface.result import Result
 
 _SUFFIX = ".jpg"

@@ -1,0 +1,1 @@
+"""Validating, naming, staging and committing output files."""

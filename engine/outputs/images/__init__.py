@@ -1,0 +1,1 @@
+"""Aligned face crops and annotated images."""

@@ -1,0 +1,1 @@
+"""Per-frame and per-person values, as CSV, JSON Lines and Parquet."""
