@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,9 +41,11 @@ EYES_FILE = "eyes.onnx"
 GAZE_FILE = "gaze.onnx"
 LANDMARKS_3D_FILE = "landmarks_3d.npz"
 ACTION_UNITS_FILE = "action_units.npz"
+SIGNATURE_BASIS_FILE = "signature_basis.npz"
 
 # The arrays of each file, in the order of its model's fields.
 LANDMARKS_3D_KEYS = "mean", "modes", "weights"
+SIGNATURE_BASIS_KEYS = "mean", "components"
 ACTION_UNITS_KEYS = "cell_weights", "hidden_weights", "hidden_biases", "output_weights", "output_biases"
 
 # Key in a "forests" entry of the manifest -> field of `Forests`.
@@ -55,6 +57,13 @@ FOREST_MANIFEST_KEYS = {
     "division": "division",
     "is_published": "is_baseline",
 }
+
+
+class SignatureBasis(NamedTuple):
+    """The mean face's gradient histograms, and their principal components: pose, lighting and blur."""
+
+    mean: np.ndarray
+    components: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class ModelBundle:
         stages: The cascade, from coarse to fine.
         clm: The MV-CLM.
         aligner: Runs `stages` and `clm`: the production aligner, or a paper's baseline.
+        signature_basis: The variation that re-identification ignores.
         eye_state: Optional. An optional component is None if the manifest does not list its file, and so are the
             `Face` fields that depend on it.
         gaze: Optional. It replaces `eye_state`, which is then not loaded.
@@ -87,6 +97,7 @@ class ModelBundle:
     stages: tuple[Stage, ...]
     clm: ConstrainedLocalModel
     aligner: Aligner
+    signature_basis: SignatureBasis
     eye_state: EyeStateClassifier | None
     gaze: GazeModel | None
     landmarks_3d: Landmark3dModel | None
@@ -168,6 +179,7 @@ def _load_bundle(directory: Path, manifest_json: bytes) -> ModelBundle:
         stages=stages,
         clm=clm,
         aligner=aligner,
+        signature_basis=reader.read_signature_basis(),
         eye_state=eye_state,
         gaze=gaze,
         landmarks_3d=reader.read_optional_model(Landmark3dModel, LANDMARKS_3D_FILE, LANDMARKS_3D_KEYS),
@@ -197,6 +209,15 @@ class _DirectoryReader:
             return None
         arrays = self.read_arrays(name)
         return create(*(arrays[key] for key in keys))
+
+    def read_signature_basis(self) -> SignatureBasis:
+        """A baseline, or a directory from before version 0.3.0, has none and uses the bundled one."""
+        reader = self
+        if not self.has_file(SIGNATURE_BASIS_FILE):
+            directory = get_bundled_directory()
+            reader = _DirectoryReader(directory, json.loads((directory / MANIFEST_FILE).read_bytes()))
+        arrays = reader.read_arrays(SIGNATURE_BASIS_FILE)
+        return SignatureBasis(*(arrays[key].astype(np.float32) for key in SIGNATURE_BASIS_KEYS))
 
     def read_stages(self) -> tuple[Stage, ...]:
         return tuple(

@@ -36,6 +36,7 @@ from mvface.training.export.bundle_writer import BundleWriter, create_bundle
 from mvface.training.forests.trainer import train_forests
 from mvface.training.geometry.shape_pca import build_shape_model
 from mvface.training.recipe import Recipe
+from mvface.training.signature_basis import add_signature_basis
 from mvface.training.teacher.labeling import create_teacher_labeler, label_images
 from mvface.training.teacher.pseudo_labeling import PseudoLabeler
 from mvface.training.teacher.self_labeling import CascadeLabeler
@@ -91,6 +92,7 @@ class BundleTrainer:
             bundle.register_stages(stages)
             bundle.write_shape_file(shape_model, self._region_map, self._build_pose_model(stages), bias.mean)
             bundle.record_recipe(self._recipe)
+            add_signature_basis(self._data, bundle)
             train_optional_components(run, self._recipe.budget_scale, self._data.directory, bundle)
 
     def _read_faces(self, label_path: Path | None) -> list[LabeledFace]:

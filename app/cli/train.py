@@ -65,7 +65,7 @@ def run_train(
             base_directory = base_directory or get_bundled_directory()
             FineTuner(data, run, fine_tuning_recipe, label_path, base_directory).train_bundle()
         elif base_directory:
-            retrain_optional_components(run, effort, data.directory, base_directory)
+            retrain_optional_components(run, effort, data, base_directory)
         elif recipe is RecipeName.SHIPPED:
             BundleTrainer(data, run, Recipe(seed=seed).scale_budget(effort), label_path).train_bundle()
         else:

@@ -29,11 +29,7 @@ class DetectionScheduler:
     def take_due_levels(self, image: np.ndarray, time_s: float, is_low_rate: bool, min_face_px: float) -> range:
         """Return the levels to scan now, from the finest that is due to the coarsest, and mark them as scanned.
 
-        Args:
-            image: The current frame.
-            time_s: Its timestamp.
-            is_low_rate: Whether a new face is unlikely, so that even the coarse levels are scanned seldom.
-            min_face_px: Levels that detect only smaller faces are skipped.
+        With `is_low_rate` even the coarse levels are seldom due. Levels for faces under `min_face_px` are skipped.
         """
         if not self.is_scan_possible(time_s, is_low_rate):
             return range(0)

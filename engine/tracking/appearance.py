@@ -17,7 +17,8 @@ from mvface.geometry.landmarks import (
     OUTER_LIPS,
 )
 from mvface.imaging.warp import RoiPixels, warp_aligned_crop
-from mvface.utils.jit import jit_helper, jit_kernel
+from mvface.utils.correlation import compute_correlation
+from mvface.utils.jit import jit_kernel
 
 _CROP_FACE_WIDTH_PX = 24.0
 _CROP_MARGIN_PX = np.int64(2)
@@ -72,18 +73,6 @@ def compute_similarity(first: np.ndarray, second: np.ndarray) -> float:
 
     It averages two correlations: intensity is robust to head rotation, and gradients to a change of lighting.
     """
-    intensity = _compute_correlation(first[_INTENSITY], second[_INTENSITY], first[_WEIGHT], second[_WEIGHT])
-    gradient = _compute_correlation(first[_GRADIENT], second[_GRADIENT], first[_WEIGHT], second[_WEIGHT])
+    intensity = compute_correlation(first[_INTENSITY], second[_INTENSITY], first[_WEIGHT], second[_WEIGHT], 0.0)
+    gradient = compute_correlation(first[_GRADIENT], second[_GRADIENT], first[_WEIGHT], second[_WEIGHT], 0.0)
     return (intensity + gradient) / 2
-
-
-@jit_helper
-def _compute_correlation(xs: np.ndarray, ys: np.ndarray, x_weights: np.ndarray, y_weights: np.ndarray) -> float:
-    """Return the weighted Pearson correlation."""
-    total = sum_x = sum_y = sum_xx = sum_yy = sum_xy = 0.0
-    for i in range(len(xs)):
-        weight, x, y = x_weights[i] * y_weights[i], xs[i], ys[i]
-        total, sum_x, sum_y = total + weight, sum_x + weight * x, sum_y + weight * y
-        sum_xx, sum_yy, sum_xy = sum_xx + weight * x * x, sum_yy + weight * y * y, sum_xy + weight * x * y
-    variance_product = (sum_xx - sum_x * sum_x / total) * (sum_yy - sum_y * sum_y / total)
-    return (sum_xy - sum_x * sum_y / total) / math.sqrt(variance_product + 1e-12)

@@ -13,19 +13,7 @@ _MIN_RELATIVE_PASSENGER_SIZE = 0.5
 
 @dataclass(frozen=True)
 class TrackerConfig:
-    """The settings of a `Tracker`. The field names are its documented keyword arguments.
-
-    Attributes:
-        max_faces: Maximum number of faces to track at once.
-        method: A `Method` value: "hybrid", "clm" or "smr".
-        smoothing: Strength of the temporal filter; 0 disables it.
-        smallest_share: Minimum width of a new face, as a fraction of the largest tracked face's width.
-        focal_px: Focal length of the camera, or None to estimate it from the image size.
-        models: A model directory, or None for the bundled models.
-
-    Raises:
-        ValueError: A value is out of range.
-    """
+    """The settings of a `Tracker`. See its arguments of the same names. A value out of range is a `ValueError`."""
 
     max_faces: int = 1
     method: str = Method.HYBRID.value

@@ -22,18 +22,13 @@ _LOCAL_REDETECTION_WINDOW_S = 0.5  # for this long after a face is lost, its las
 _MIN_SIDEWAYS_FACE_PX = 68  # omits the finest level, which would be three quarters of a sideways scan's cost
 
 # A face must be this much wider than a tracked one to take its slot, so two similar faces never alternate.
-_TAKEOVER_WIDTH_RATIO = 1.5
-_TAKEOVER_PROPOSAL_RATIO = 1.2  # the detector's box size is only approximate
-_TAKEOVER_SCAN_RATIO = 1.75  # selects the levels. The finest usually covers smaller faces too
+_REPLACEMENT_WIDTH_RATIO = 1.5
+_REPLACEMENT_PROPOSAL_RATIO = 1.2  # the detector's box size is only approximate
+_REPLACEMENT_SCAN_RATIO = 1.75  # selects the levels. The finest usually covers smaller faces too
 
 
 class FaceSearch:
-    """The detection state of one continuous scene. A new instance scans every pyramid level in its first frame.
-
-    Args:
-        models: Supplies the detector and the aligner.
-        is_live: Whether large frames may be scanned less often, to bound the latency of a live source.
-    """
+    """The detection state of one continuous scene. A new instance scans every pyramid level in its first frame."""
 
     def __init__(self, models: ModelBundle, is_live: bool) -> None:
         self._models = models
@@ -53,13 +48,8 @@ class FaceSearch:
     ) -> Iterator[Fit]:
         """Lazily yield the untracked faces in the scans that are due.
 
-        Args:
-            image: The current frame.
-            time_s: Its timestamp.
-            tracks: The active tracks.
-            lost_identities: Their last positions are scanned first.
-            min_size_ratio: While no face is lost, faces under this fraction of the largest track are not scanned for.
-            min_score: See `verify_detections`.
+        The last positions of `lost_identities` are scanned first. While there are none, faces under `min_size_ratio`
+        of the largest track are not scanned for. For `min_score`, see `verify_detections`.
         """
         detector = self._models.detector
         all_tracks_active = bool(tracks) and not lost_identities
@@ -83,17 +73,17 @@ class FaceSearch:
         if not self._scheduler.is_scan_possible(time_s, is_low_rate=True):
             return None
         smallest_px = min(track.width_px for track in tracks)
-        levels = self._scheduler.take_due_levels(image, time_s, True, _TAKEOVER_SCAN_RATIO * smallest_px)
+        levels = self._scheduler.take_due_levels(image, time_s, True, _REPLACEMENT_SCAN_RATIO * smallest_px)
         if not levels:
             return None
         detections = (
             detection
             for detection in self._models.detector.detect_faces(image, levels, self._history)
-            if get_center_and_size(detection.box)[2] >= _TAKEOVER_PROPOSAL_RATIO * smallest_px
+            if get_center_and_size(detection.box)[2] >= _REPLACEMENT_PROPOSAL_RATIO * smallest_px
         )
         was_seen, self._was_larger_face_seen = self._was_larger_face_seen, False
         for fit in self._verify_detections(image, time_s, detections, tracks, MIN_SCORE_VIDEO):
-            if get_face_width_px(fit.params) >= _TAKEOVER_WIDTH_RATIO * smallest_px:
+            if get_face_width_px(fit.params) >= _REPLACEMENT_WIDTH_RATIO * smallest_px:
                 self._was_larger_face_seen = True
                 return fit if was_seen else None
         return None

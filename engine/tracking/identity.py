@@ -12,6 +12,7 @@ import numpy as np
 
 from mvface.alignment.cascade import Fit
 from mvface.geometry.landmarks import Box, are_duplicate_boxes
+from mvface.model_bundle import SignatureBasis
 from mvface.tracking.appearance import compute_descriptor, compute_similarity
 from mvface.tracking.face_estimator import FaceState
 from mvface.tracking.signature import FaceView, ViewGallery
@@ -38,13 +39,7 @@ _MAX_SIGNATURE_DISTANCE_WITHIN_SCENE = 0.6  # when a recent descriptor of this s
 
 
 class Appearance(NamedTuple):
-    """A face's appearance in one frame.
-
-    Attributes:
-        descriptor: The result of `compute_descriptor`.
-        view: Supplies the signature on demand.
-        is_reliable: Whether the fit is good enough to verify or to store.
-    """
+    """A face's appearance in one frame. It `is_reliable` if the fit is good enough to verify or to store."""
 
     descriptor: np.ndarray
     view: FaceView
@@ -66,7 +61,7 @@ class Identity:
         is_before_cut: Whether a scene cut has occurred since the person was last tracked.
     """
 
-    def __init__(self, face_id: int, appearance: Appearance, time_s: float) -> None:
+    def __init__(self, face_id: int, appearance: Appearance, time_s: float, basis: SignatureBasis) -> None:
         self.face_state = FaceState(face_id)
         self.last_seen_s = time_s
         self.last_box: Box = (0, 0, 0, 0)
@@ -74,7 +69,7 @@ class Identity:
         self._latest_descriptor, self._latest_time_s = appearance.descriptor, time_s
         self._gallery, self._gallery_time_s = deque([appearance.descriptor], _GALLERY_SIZE), time_s
         self._peak_frame_distance = self._peak_gallery_distance = 0.0
-        self._views = ViewGallery(appearance.view)
+        self._views = ViewGallery(appearance.view, basis)
 
     def compute_gallery_distance(self, appearance: Appearance) -> float:
         """Return the distance from the descriptor of `appearance` to the nearest stored one."""
@@ -100,10 +95,7 @@ class Identity:
     def verify_and_update(self, appearance: Appearance, time_s: float, is_abrupt: bool) -> bool:
         """Return False if the tracked face has become another person's. Otherwise store `appearance`.
 
-        Args:
-            appearance: The tracked face in this frame.
-            time_s: The frame's timestamp.
-            is_abrupt: Whether the whole frame changed abruptly, as at a scene cut.
+        `is_abrupt` says whether the whole frame changed abruptly, as at a scene cut.
         """
         descriptor, view, is_reliable = appearance
         if is_abrupt and not (is_reliable and self._views.contains_match(view, _MAX_SIGNATURE_DISTANCE)):

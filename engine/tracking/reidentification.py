@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from mvface.geometry.landmarks import Box, get_center_and_size
+from mvface.model_bundle import SignatureBasis
 from mvface.tracking.identity import Appearance, Identity
 
 _LOST_IDENTITY_TIMEOUT_S = 3.0
@@ -16,14 +17,11 @@ _HEAD_RADIUS_RATIO = 0.7  # of the landmark box's size
 class IdentityRegistry:
     """Issues ids, and matches new faces to lost identities.
 
-    Args:
-        keeps_archive: Whether a person who has been lost for over 3 s can still be matched.
-
-    Attributes:
-        lost_identities: Those who were lost within the last 3 s.
+    A person stays in `lost_identities` for 3 s. After that they can be matched only if `keeps_archive`.
     """
 
-    def __init__(self, keeps_archive: bool) -> None:
+    def __init__(self, basis: SignatureBasis, keeps_archive: bool) -> None:
+        self._basis = basis
         self.lost_identities: list[Identity] = []
         self._archive = deque[Identity](maxlen=_MAX_ARCHIVE_SIZE if keeps_archive else 0)
         self._new_ids = itertools.count()
@@ -56,14 +54,8 @@ class IdentityRegistry:
     ) -> list[Identity | None]:
         """Match new faces to lost identities greedily, best match first, and create identities for the rest.
 
-        Args:
-            faces: The appearance and the box of each new face.
-            tracked_boxes: The boxes of the active tracks.
-            time_s: The frame's timestamp.
-
-        Returns:
-            An identity for each face. It is None for an unmatched face that overlaps a tracked head while someone is
-            lost: that may be the lost person, still too occluded to match.
+        An unmatched face that overlaps one of `tracked_boxes` while someone is lost gets None: it may be the lost
+        person, still too occluded to match.
         """
         matches = []
         for pool in (self.lost_identities, self._archive):
@@ -80,7 +72,7 @@ class IdentityRegistry:
         for index, (appearance, box) in enumerate(faces):
             is_ambiguous = may_be_occluded and any(_do_heads_overlap(box, other) for other in tracked_boxes)
             if identities[index] is None and not is_ambiguous:
-                identities[index] = Identity(next(self._new_ids), appearance, time_s)
+                identities[index] = Identity(next(self._new_ids), appearance, time_s, self._basis)
         return identities
 
     def take_earlier_identity(self, appearance: Appearance, first_seen_s: float) -> Identity | None:
@@ -91,11 +83,9 @@ class IdentityRegistry:
             for identity in pool
             if identity.last_seen_s < first_seen_s
         ]
-        if not matches:
+        if not any(margin >= 0 for margin, _, _ in matches):
             return None
-        margin, identity, pool = max(matches, key=lambda match: match[0])
-        if margin < 0:
-            return None
+        _, identity, pool = max(matches, key=lambda match: match[0])
         pool.remove(identity)
         return identity
 

@@ -6,12 +6,12 @@ It costs about as much as a tracked frame, so it is computed only when an id is 
 import functools
 from collections import deque
 from collections.abc import Iterator
-from importlib.resources import files
 
 import numpy as np
 
 from mvface.alignment.cascade import Fit
 from mvface.geometry.landmarks import BROWS, JAW, NOSE_BRIDGE, NOSE_TIP
+from mvface.model_bundle import SignatureBasis
 
 _FACE_WIDTH_PX = 64
 _CELL_PX, _CELLS_PER_SIDE = 5, 3
@@ -31,41 +31,28 @@ _MAX_HISTORY_VIEW_COUNT = 16
 
 
 class FaceView:
-    """One frame of a face. It holds the face's pixels until its signature is first needed.
-
-    Args:
-        fit: The aligned face.
-    """
+    """One frame of a face. It holds the pixels of `fit` until its signature is first needed."""
 
     def __init__(self, fit: Fit) -> None:
         self._fit = fit
+        self._signature: np.ndarray | None = None
 
-    @functools.cached_property
-    def signature(self) -> np.ndarray:
-        """A unit vector: the histograms, without the mean face and the variation from pose, lighting and blur."""
-        mean, nuisance_basis = _load_basis()
-        residual = compute_histograms(self._fit) - mean
-        del self._fit
-        residual -= nuisance_basis @ residual @ nuisance_basis
-        patch_count = len(_PATCH_LANDMARKS)
-        return _normalize_rows(residual.reshape(patch_count, -1)).ravel() / patch_count**0.5
-
-    def compute_distance(self, other: FaceView) -> float:
-        """Return 1 minus the correlation of the two signatures: 0 for equal views, about 1 for unrelated faces."""
-        return 1 - float(self.signature @ other.signature)
+    def compute_signature(self, basis: SignatureBasis) -> np.ndarray:
+        """Return a unit vector: the histograms, without the mean face and the variation that `basis` spans."""
+        if self._signature is None:
+            residual = compute_histograms(self._fit) - basis.mean
+            del self._fit
+            residual -= basis.components @ residual @ basis.components
+            patch_count = len(_PATCH_LANDMARKS)
+            self._signature = _normalize_rows(residual.reshape(patch_count, -1)).ravel() / patch_count**0.5
+        return self._signature
 
 
 class ViewGallery:
-    """A bounded sample of one person's views: the latest, the recent ones, and others from all their time in view.
+    """A bounded sample of one person's views: the `latest`, recent ones, and others from all their time in view."""
 
-    Args:
-        first_view: The view with which the person's first track started.
-
-    Attributes:
-        latest: The newest reliable view.
-    """
-
-    def __init__(self, first_view: FaceView) -> None:
+    def __init__(self, first_view: FaceView, basis: SignatureBasis) -> None:
+        self._basis = basis
         self.latest = first_view
         self._recent = deque[FaceView](maxlen=_RECENT_VIEW_COUNT)
         self._history = [first_view]
@@ -81,9 +68,10 @@ class ViewGallery:
         self._added_count += 1
 
     def compute_distances(self, view: FaceView) -> Iterator[float]:
-        """Lazily yield the distance from `view` to each stored view, newest first."""
+        """Lazily yield the cosine distance from `view` to each stored view, newest first."""
         stored_views = dict.fromkeys([self.latest, *reversed(self._recent), *reversed(self._history)])
-        return (view.compute_distance(stored) for stored in stored_views)
+        signature = view.compute_signature(self._basis)
+        return (1 - float(signature @ stored.compute_signature(self._basis)) for stored in stored_views)
 
     def contains_match(self, view: FaceView, max_distance: float) -> bool:
         """Return whether any stored view is within `max_distance` of `view`."""
@@ -114,13 +102,6 @@ def _build_cell_matrix() -> np.ndarray:
     """Return the (pixels, cells) matrix that sums each cell of a flattened patch."""
     side_matrix = np.repeat(np.eye(_CELLS_PER_SIDE, dtype=np.float32), _CELL_PX, axis=0)
     return np.kron(side_matrix, side_matrix)
-
-
-@functools.cache
-def _load_basis() -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean histograms and their principal components, which `training/signature_basis.py` fits."""
-    with (files("mvface.assets") / "signature_basis.npz").open("rb") as file, np.load(file) as arrays:
-        return arrays["mean"].astype(np.float32), arrays["components"].astype(np.float32)
 
 
 def _normalize_rows(rows: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from os import PathLike
 
 import numpy as np
 
-from mvface.alignment.cascade import Fit
+from mvface.alignment.cascade import Fit, InitialEstimate
 from mvface.face import Face
 from mvface.geometry.landmarks import are_duplicate_boxes, compute_bounding_box
 from mvface.imaging.validation import validate_image
@@ -57,11 +57,11 @@ class Tracker:
         self._models = load_models(models)
         self._estimator = FaceEstimator(self._models)
         self._tracks: list[Track] = []
-        self._identities = IdentityRegistry(keeps_archive=not live)
+        self._identities = IdentityRegistry(self._models.signature_basis, keeps_archive=not live)
         self._is_live = live
         self._search = FaceSearch(self._models, live)
         self._scene_changes = SceneChangeDetector()
-        self._follows_cut = False
+        self._cut_count = 0  # of consecutive frames that are scene cuts
         self._time_s = -math.inf
         self._frame_shape: tuple[int, ...] = ()
         warm_up_cascade(self._models)
@@ -95,33 +95,15 @@ class Tracker:
             ValueError: The shape of `image` is invalid, or `time_s` is not finite.
         """
         image, config = validate_image(image), self.config
-        if not math.isfinite(time_s):
-            raise ValueError(f"time_s must be a finite number of seconds, got {time_s!r}")
-        elapsed_s, self._time_s = float(time_s - self._time_s), float(time_s)
-        is_same_size, self._frame_shape = image.shape[:2] == self._frame_shape, image.shape[:2]
-        self._identities.archive_expired(time_s)
-        max_track_count = config.max_faces if is_same_size else 0  # positions are invalid in a frame of another size
-        for track in self._tracks[max_track_count:]:
-            self._end_track(track)
-
+        elapsed_s = self._start_frame(image, time_s, config.max_faces)
         # A live source is never a slide show, and noise in the dark must not cause a full scan of every frame.
-        is_abrupt = self._scene_changes.detect_abrupt_change(image, self._follows_cut and not self._is_live)
-        has_identity_changed = self._update_tracks(image, elapsed_s, config, is_abrupt) if self._tracks else False
-        is_cut = is_abrupt and (has_identity_changed or not self._tracks)
-        if is_cut:
-            self._identities.mark_scene_cut()
-        if is_cut or has_identity_changed or not is_same_size or elapsed_s <= 0:
-            self._search = FaceSearch(self._models, self._is_live)
-        # In a slide show, no later frame will give a better view of a face.
-        min_score = MIN_SCORE_IMAGE if is_cut and self._follows_cut else MIN_SCORE_VIDEO
-        self._follows_cut = is_cut
+        is_abrupt = self._scene_changes.detect_abrupt_change(image, self._cut_count > 0 and not self._is_live)
+        motion_s = 0.0 if is_abrupt else elapsed_s  # no motion is predicted across a possible cut
 
-        if len(self._tracks) < config.max_faces:
-            self._fill_free_slots(image, config, min_score)
-        elif larger_fit := self._search.find_larger_face(image, self._time_s, self._tracks):
-            self._start_tracks([larger_fit])  # first, so that it cannot inherit the id of a face that is still visible
-            if len(self._tracks) > config.max_faces:
-                self._end_track(min(self._tracks, key=lambda track: track.width_px))
+        estimates = [track.predict_estimate(image, motion_s) for track in self._tracks]
+        self._align_tracks(image, estimates, motion_s, config.method)
+        self._verify_identities(is_abrupt)
+        self._detect_faces(image, config)
         fits = [track.fit for track in self._tracks]
         states = [track.identity.face_state for track in self._tracks]
         return self._estimator.estimate_faces(fits, states, image, config, elapsed_s)
@@ -149,33 +131,28 @@ class Tracker:
                 break
         return None
 
-    def _sort_tracks(self) -> None:
-        self._tracks.sort(key=lambda track: track.identity.face_state.face_id)
+    def _start_frame(self, image: np.ndarray, time_s: float, max_faces: int) -> float:
+        """Discard the state that does not apply to this frame, and return the time since the previous one."""
+        if not math.isfinite(time_s):
+            raise ValueError(f"time_s must be a finite number of seconds, got {time_s!r}")
+        elapsed_s, self._time_s = float(time_s - self._time_s), float(time_s)
+        is_resized, self._frame_shape = image.shape[:2] != self._frame_shape, image.shape[:2]
+        self._identities.archive_expired(time_s)
+        for track in self._tracks[0 if is_resized else max_faces :]:
+            self._end_track(track)
+        if is_resized or elapsed_s <= 0:
+            self._search = FaceSearch(self._models, self._is_live)
+        return elapsed_s
 
-    def _end_track(self, track: Track) -> None:
-        self._tracks.remove(track)
-        self._identities.mark_lost(track.identity, track.box)
-
-    def _update_tracks(self, image: np.ndarray, elapsed_s: float, config: TrackerConfig, is_abrupt: bool) -> bool:
-        """Align every track to `image`, and end those that fail. Returns whether any now shows another person."""
+    def _align_tracks(self, image: np.ndarray, estimates: list[InitialEstimate], elapsed_s: float, method: str) -> None:
+        """Refine each track's estimate, and end the tracks that lose their face."""
         aligner, tracks = self._models.aligner, self._tracks.copy()
-        if is_abrupt:  # possibly a cut, so neither predict nor smooth across it
-            elapsed_s = 0.0
-            for track in tracks:
-                track.identity.face_state.reset_filters()
-        estimates = [track.predict_estimate(image, elapsed_s) for track in tracks]
-        fits = aligner.refine_fits(estimates, [track.fit for track in tracks], config.method)
+        fits = aligner.refine_fits(estimates, [track.fit for track in tracks], method) if tracks else []
         for track, fit in zip(tracks, fits, strict=True):
             if not track.update_fit(fit, image, elapsed_s, aligner):
                 self._end_track(track)
         if len(self._tracks) > 1:
             self._suppress_duplicate_tracks()
-        has_identity_changed = False
-        for track in self._tracks.copy():
-            if not track.identity.verify_and_update(track.appearance, self._time_s, is_abrupt):
-                self._end_track(track)
-                has_identity_changed = True
-        return has_identity_changed
 
     def _suppress_duplicate_tracks(self) -> None:
         """When heads cross, both tracks converge on the front one. Keep the track whose identity matches it better."""
@@ -184,22 +161,50 @@ class Tracker:
             if math.dist(center1, center2) > width1 + width2 or first not in self._tracks or second not in self._tracks:
                 continue
             if are_duplicate_boxes(first.box, second.box):
-                occluded = max(first, second, key=lambda t: t.identity.compute_gallery_distance(t.appearance))
-                self._end_track(occluded)
+                self._end_track(max(first, second, key=lambda t: t.identity.compute_gallery_distance(t.appearance)))
 
-    def _fill_free_slots(self, image: np.ndarray, config: TrackerConfig, min_score: float) -> None:
-        lost_identities = [lost for lost in self._identities.lost_identities if not lost.is_before_cut]
-        new_faces = self._search.find_new_faces(
-            image, self._time_s, self._tracks, lost_identities, config.smallest_share, min_score
-        )
-        if fits := list(itertools.islice(new_faces, config.max_faces - len(self._tracks))):
-            self._start_tracks(fits)
+    def _verify_identities(self, is_abrupt: bool) -> None:
+        """End the tracks that now show another person. An abrupt change is a scene cut unless every person remains."""
+        track_count = len(self._tracks)
+        for track in self._tracks.copy():
+            if not track.identity.verify_and_update(track.appearance, self._time_s, is_abrupt):
+                self._end_track(track)
+            elif is_abrupt:
+                track.identity.face_state.reset_filters()
+        has_identity_changed = len(self._tracks) < track_count
+        self._cut_count = self._cut_count + 1 if is_abrupt and (has_identity_changed or not self._tracks) else 0
+        if self._cut_count:
+            self._identities.mark_scene_cut()
+        if self._cut_count or has_identity_changed:
+            self._search = FaceSearch(self._models, self._is_live)
+
+    def _detect_faces(self, image: np.ndarray, config: TrackerConfig) -> None:
+        """Give the free slots to new faces or, if there is none, replace the smallest face by a much larger one."""
+        if free_slot_count := config.max_faces - len(self._tracks):
+            lost = [identity for identity in self._identities.lost_identities if not identity.is_before_cut]
+            # Consecutive cuts are a slide show, in which no later frame will give a better view of a face.
+            min_score = MIN_SCORE_IMAGE if self._cut_count > 1 else MIN_SCORE_VIDEO
+            faces = self._search.find_new_faces(
+                image, self._time_s, self._tracks, lost, config.smallest_share, min_score
+            )
+            if fits := list(itertools.islice(faces, free_slot_count)):
+                self._start_tracks(fits)
+        elif larger_fit := self._search.find_larger_face(image, self._time_s, self._tracks):
+            self._start_tracks([larger_fit])  # first, so that it cannot inherit the id of a face that is still visible
+            if len(self._tracks) > config.max_faces:
+                self._end_track(min(self._tracks, key=lambda track: track.width_px))
 
     def _start_tracks(self, fits: list[Fit]) -> None:
-        tracked_boxes = [track.box for track in self._tracks]
         faces = [(Appearance.from_fit(fit), compute_bounding_box(fit.points)) for fit in fits]
-        identities = self._identities.assign_identities(faces, tracked_boxes, self._time_s)
+        identities = self._identities.assign_identities(faces, [track.box for track in self._tracks], self._time_s)
         for fit, (appearance, _), identity in zip(fits, faces, identities, strict=True):
             if identity:
                 self._tracks.append(Track(fit, appearance, identity))
         self._sort_tracks()
+
+    def _end_track(self, track: Track) -> None:
+        self._tracks.remove(track)
+        self._identities.mark_lost(track.identity, track.box)
+
+    def _sort_tracks(self) -> None:
+        self._tracks.sort(key=lambda track: track.identity.face_state.face_id)

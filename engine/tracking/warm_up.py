@@ -31,7 +31,7 @@ def warm_up_cascade(models: ModelBundle) -> None:
     fit = models.aligner.initialize_fit(_IMAGE, _BOX)
     fit = fit.replace_params(models.shape, models.shape.initialize_from_box(_BOX))
     appearance = Appearance.from_fit(fit)
-    identity = Identity(0, appearance, 0.0)
+    identity = Identity(0, appearance, 0.0, models.signature_basis)
     identity.compute_gallery_distance(appearance)
     for _ in range(2):  # the temporal filters run from the second frame on
         FaceEstimator(models).estimate_faces([fit], [identity.face_state], _IMAGE, DEFAULT_CONFIG, 1.0)

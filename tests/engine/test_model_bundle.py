@@ -8,7 +8,7 @@ import pytest
 from support import FORMAT1_DIRECTORY, compute_mean_distance, track_images
 
 import mvface
-from mvface.model_bundle import FORMAT_VERSION, load_models
+from mvface.model_bundle import FORMAT_VERSION, compute_checksum, load_models
 
 BUNDLED_DIRECTORY = Path(str(files("mvface.models")))
 
@@ -44,7 +44,7 @@ def test_corrupt_file_is_named_in_error(model_directory, name):
         mvface.Tracker(models=model_directory)
 
 
-@pytest.mark.parametrize("name", ["detector.onnx", "gaze.onnx", "forests1.npz"])
+@pytest.mark.parametrize("name", ["detector.onnx", "gaze.onnx", "forests1.npz", "signature_basis.npz"])
 def test_missing_file_is_named_in_error(model_directory, name):
     (model_directory / name).unlink()
     with pytest.raises(mvface.ModelError, match=f"{name}: No such file"):
@@ -68,6 +68,22 @@ def test_unlisted_optional_component_gives_none_and_changes_model_hash(model_dir
     (face,) = track_images([portrait] * 2, models=model_directory)[-1]
     assert face.eye_openness is None and face.confidence > 0.9
     assert load_models(model_directory).model_hash != models.model_hash
+
+
+def test_directory_uses_its_own_signature_basis_or_the_bundled_one_if_it_predates_it(model_directory, models):
+    manifest_path, path = model_directory / "manifest.json", model_directory / "signature_basis.npz"
+    manifest = json.loads(manifest_path.read_text())
+    np.savez(path, mean=np.ones(3), components=np.eye(3))
+    manifest["sha256"][path.name] = compute_checksum(path)
+    manifest_path.write_text(json.dumps(manifest))
+    assert load_models(model_directory).signature_basis.mean.tolist() == [1, 1, 1]
+    assert load_models(model_directory).model_hash != models.model_hash
+
+    del manifest["sha256"][path.name]
+    path.unlink()
+    manifest_path.write_text(json.dumps(manifest))
+    for directory in (model_directory, FORMAT1_DIRECTORY / "models"):
+        assert np.array_equal(load_models(directory).signature_basis.components, models.signature_basis.components)
 
 
 def test_hybrid_method_reads_only_the_coarse_forests(model_directory, portrait):

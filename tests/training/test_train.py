@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 from rich.progress import Progress
-from support import compute_mean_distance, write_clip
+from support import compute_mean_distance, track_images, write_clip
 
 import mvface
 from mvface.app.cli.train import run_label, run_train
 from mvface.errors import MvfaceError
-from mvface.model_bundle import get_bundled_directory
+from mvface.model_bundle import get_bundled_directory, load_models
 from mvface.training.core.run_context import RunContext
 from mvface.training.datasets.training_set import TrainingData
 from mvface.training.fine_tuning import FineTuner
@@ -59,6 +59,7 @@ def test_train_builds_loadable_directory_and_resumes_from_checkpoints(toy_data, 
     (face,) = mvface.fit(portrait, (240, 130, 400, 300), models=tmp_path)
     assert face.landmarks.mean(axis=0) == pytest.approx((320, 215), abs=40)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert "signature_basis.npz" in manifest["sha256"]
     checkpoint_times = get_checkpoint_times(tmp_path)
 
     with pytest.raises(MvfaceError, match="--overwrite"):
@@ -131,11 +132,21 @@ def test_base_keeps_the_landmark_models_and_adds_the_components_that_have_labels
 ):
     base_directory = Path(__file__).parents[1] / "fixtures/format1/models"
     with pytest.raises(MvfaceError, match="--base has nothing to train"):
-        run_train(own_pictures, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
+        run_train(own_pictures, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, None, get_bundled_directory())
     run_train(toy_data, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
     (base_face,), (face,) = mvface.fit(portrait, models=base_directory), mvface.fit(portrait, models=tmp_path)
     assert (face.landmarks == base_face.landmarks).all()
     assert base_face.landmarks_3d is None and face.landmarks_3d.shape == (68, 3) and face.gaze is None
+
+
+def test_base_gives_an_older_directory_its_own_signature_basis(own_pictures, tmp_path, portrait, models):
+    base_directory = Path(__file__).parents[1] / "fixtures/format1/models"
+    run_train(own_pictures, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
+    mean, components = load_models(tmp_path).signature_basis
+    assert not np.allclose(mean, models.signature_basis.mean, atol=0.01)
+    assert len(components) and components @ components.T == pytest.approx(np.eye(len(components)), abs=1e-4)
+    frames = track_images([portrait] * 3 + [portrait * 0] * 3 + [portrait] * 6, models=tmp_path)
+    assert [face.id for face in frames[-1]] == [0]
 
 
 def test_fine_tuning_starts_from_the_base_models_and_labels_without_a_teacher(toy_data, tmp_path, portrait, capsys):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mvface.errors import MvfaceError
-from mvface.model_bundle import ACTION_UNITS_FILE, GAZE_FILE, LANDMARKS_3D_FILE, ModelBundle
+from mvface.model_bundle import ACTION_UNITS_FILE, GAZE_FILE, LANDMARKS_3D_FILE, SIGNATURE_BASIS_FILE, ModelBundle
 from mvface.training.attributes.action_units.recipe import ActionUnitRecipe, has_action_units_labels
 from mvface.training.attributes.action_units.trainer import train_action_units
 from mvface.training.attributes.eye_datasets import has_gaze_labels
@@ -13,7 +13,9 @@ from mvface.training.attributes.gaze import GazeRecipe, train_gaze
 from mvface.training.attributes.landmarks_3d import Landmark3dRecipe, has_landmarks_3d_labels, train_landmarks_3d
 from mvface.training.core.base_models import load_base_models
 from mvface.training.core.run_context import RunContext
+from mvface.training.datasets.training_set import TrainingData
 from mvface.training.export.bundle_writer import BundleWriter, create_bundle
+from mvface.training.signature_basis import add_signature_basis
 
 
 class _Component(NamedTuple):
@@ -49,19 +51,19 @@ def train_optional_components(run: RunContext, budget_scale: float, data_directo
             run.log_message(f"not training {component.file_name}, which requires {component.datasets}")
 
 
-def retrain_optional_components(
-    run: RunContext, budget_scale: float, data_directory: Path, base_directory: Path
-) -> None:
-    """Write a copy of the models in `base_directory` with newly trained optional components.
+def retrain_optional_components(run: RunContext, budget_scale: float, data: TrainingData, base_directory: Path) -> None:
+    """Copy the models in `base_directory`, with newly trained optional components, and a signature basis.
 
     Raises:
-        MvfaceError: `base_directory` cannot be loaded or contains a paper's baseline, or `data_directory` has labels
-            for no optional component.
+        MvfaceError: `base_directory` cannot be loaded or contains a paper's baseline, or it has a signature
+            basis and `data` has labels for no optional component.
     """
     load_base_models(base_directory)  # rejects a baseline
-    if not any(component.has_labels(data_directory) for component in _COMPONENTS):
+    has_basis = (base_directory / SIGNATURE_BASIS_FILE).exists()
+    if has_basis and not any(component.has_labels(data.directory) for component in _COMPONENTS):
         datasets = "; or ".join(component.datasets for component in _COMPONENTS)
-        raise MvfaceError(f"--base has nothing to train: {data_directory} must contain {datasets}")
+        raise MvfaceError(f"--base has nothing to train: {data.directory} must contain {datasets}")
     with create_bundle(run.output_directory) as bundle:
         bundle.copy_models(base_directory)
-        train_optional_components(run, budget_scale, data_directory, bundle)
+        add_signature_basis(data, bundle)
+        train_optional_components(run, budget_scale, data.directory, bundle)

@@ -25,7 +25,6 @@ from mvface.model_bundle import (
     compute_checksum,
     load_models,
 )
-from mvface.training.export.recipe_format import serialize_recipe
 
 
 class BundleWriter:
@@ -71,7 +70,7 @@ class BundleWriter:
 
     def record_recipe(self, recipe: Any) -> None:
         """Add the dataclass `recipe` to the manifest."""
-        self.manifest["recipe"] = serialize_recipe(recipe)
+        self.manifest["recipe"] = asdict(recipe)
 
     def record_base_recipe(self) -> None:
         """Keep the recipe of the copied models as provenance, and upgrade the format, before they are fine-tuned."""

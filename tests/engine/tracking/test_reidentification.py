@@ -8,9 +8,9 @@ from support import shift_image, track_images
 import mvface
 from mvface.tracking.identity import Appearance, Identity
 from mvface.tracking.reidentification import IdentityRegistry
-from mvface.tracking.signature import FaceView
 
 BOX = (0, 0, 100, 100)
+BASIS = None  # `FixedView` ignores it
 
 
 @pytest.fixture(scope="module")
@@ -63,16 +63,23 @@ def test_two_people_in_six_long_shots_get_two_ids(portrait, other_person):
     assert ids == ([0] * 20 + [1] * 20) * 3
 
 
+class FixedView:
+    def __init__(self, cosine):
+        self.signature = np.array([cosine, (1 - cosine**2) ** 0.5])
+
+    def compute_signature(self, basis):
+        return self.signature
+
+
 def make_appearance(descriptor, signature_distance=0.0):
     """`signature_distance` is to an appearance that has the default."""
-    view, correlation = FaceView(None), 1 - signature_distance
-    view.signature = np.array([correlation, (1 - correlation**2) ** 0.5])
+    view = FixedView(1 - signature_distance)
     return Appearance(descriptor.astype(np.float32), view, is_reliable=True)
 
 
 def test_registry_matches_lost_identities_and_defers_ambiguous_face():
     descriptors = np.random.default_rng(0).uniform(0.1, 1, (3, 3, 180))
-    registry = IdentityRegistry(keeps_archive=True)
+    registry = IdentityRegistry(BASIS, keeps_archive=True)
     faces = [(make_appearance(descriptor, index), BOX) for index, descriptor in enumerate(descriptors)]
     first, second = registry.assign_identities(faces[:2], [], 0)
     registry.mark_lost(first, BOX)
@@ -87,7 +94,7 @@ def test_registry_matches_lost_identities_and_defers_ambiguous_face():
     [("none", 0.58, 0), ("none", 0.7, 1), ("cut", 0.58, 1), ("cut", 0.5, 0), ("expiry", 0.5, 1), ("expiry", 0.4, 0)],
 )
 def test_signature_threshold_is_stricter_with_less_other_evidence(event, signature_distance, expected_id):
-    descriptor, registry = np.random.default_rng(0).uniform(1, 2, (3, 180)), IdentityRegistry(keeps_archive=True)
+    descriptor, registry = np.random.default_rng(0).uniform(1, 2, (3, 180)), IdentityRegistry(BASIS, keeps_archive=True)
     (identity,) = registry.assign_identities([(make_appearance(descriptor), BOX)], [], 0)
     registry.mark_lost(identity, BOX)
     if event == "cut":
@@ -102,12 +109,12 @@ def test_signature_threshold_is_stricter_with_less_other_evidence(event, signatu
 def test_small_jump_of_the_descriptor_is_decided_by_the_signature(signature_distance, is_same_person):
     rng = np.random.default_rng(0)
     first, second = rng.uniform(1, 2, (3, 180)) + rng.uniform(0, 0.4, (2, 3, 180))  # about 0.14 apart
-    identity = Identity(0, make_appearance(first), 0)
+    identity = Identity(0, make_appearance(first), 0, BASIS)
     assert identity.verify_and_update(make_appearance(second, signature_distance), 0.03, False) == is_same_person
 
 
 def test_people_who_were_visible_together_are_never_merged():
-    appearance, registry = make_appearance(np.ones((3, 180))), IdentityRegistry(keeps_archive=True)
+    appearance, registry = make_appearance(np.ones((3, 180))), IdentityRegistry(BASIS, keeps_archive=True)
     (identity,) = registry.assign_identities([(appearance, BOX)], [], 5)
     registry.mark_lost(identity, BOX)
     assert registry.take_earlier_identity(appearance, first_seen_s=5) is None
