@@ -18,6 +18,7 @@ from mvface.id_revision import revise_ids
 from mvface.imaging.resize import letterbox_image
 from mvface.result import Result
 from mvface.sources.base import Frame, Source
+from mvface.sources.config import SourceConfig
 from mvface.sources.factory import PhotoNames, SourceName, open_source
 from mvface.sources.time_range import TimeRange
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
@@ -225,8 +226,7 @@ def track(
         DamagedSourceError: The source is corrupt or truncated. It is raised after the last decodable frame.
     """
     config = TrackerConfig(max_faces=max_faces, method=method, smoothing=smoothing, focal_px=focal_px, models=models)
-    frame_source = open_source(
-        source,
+    source_config = SourceConfig(
         realtime=realtime,
         reconnect=reconnect,
         folder_rate_hz=folder_rate_hz,
@@ -234,5 +234,5 @@ def track(
         rotation_deg=rotation_deg,
         time_range=TimeRange(start_s, math.inf if end_s is None else end_s),
     )
-    with open_pipeline(frame_source, config) as pipeline:
+    with open_pipeline(open_source(source, source_config), config) as pipeline:
         yield from pipeline

@@ -24,6 +24,7 @@ from mvface.pipeline import open_pipeline
 from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.result import Result
 from mvface.sources.base import Source
+from mvface.sources.config import SourceConfig
 from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import PhotoNames, SourceName, open_source
 from mvface.sources.time_range import FULL_RANGE, TimeRange
@@ -181,12 +182,14 @@ def run_job(
     cancellation = cancellation or CancellationToken()
     source = open_source(
         job.source,
-        realtime=job.realtime,
-        folder_rate_hz=job.folder_rate_hz,
-        independent=job.independent,
-        rotation_deg=job.rotation_deg,
-        time_range=job.time_range,
-        camera_mode=job.camera_mode,
+        SourceConfig(
+            realtime=job.realtime,
+            folder_rate_hz=job.folder_rate_hz,
+            independent=job.independent,
+            rotation_deg=job.rotation_deg,
+            time_range=job.time_range,
+            camera_mode=job.camera_mode,
+        ),
     )
     job_result = JobResult(source.name)
     precompile_kernels(job.tracker_config)

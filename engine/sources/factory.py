@@ -11,12 +11,12 @@ from pathlib import Path
 
 from mvface.errors import SourceError
 from mvface.sources.base import SeekableSource, Source
-from mvface.sources.devices.camera_mode import CameraMode
+from mvface.sources.config import DEFAULT_SOURCE_CONFIG, SourceConfig
 from mvface.sources.paths import expand_pattern, is_image_file, is_video_file, list_photo_candidates
 from mvface.sources.playback import Playback
 from mvface.sources.reconnecting import ReconnectingSource
-from mvface.sources.rotation import ROTATIONS_DEG, RotatedSource
-from mvface.sources.time_range import FULL_RANGE, TimeRange
+from mvface.sources.rotation import RotatedSource
+from mvface.sources.time_range import FULL_RANGE
 from mvface.sources.trimming import TrimmedSource
 from mvface.sources.video.source import VideoSource
 from mvface.utils.formatting import format_count
@@ -89,65 +89,36 @@ def _convert_file_url(url: str) -> Path:
     return Path(next(filter(os.path.exists, candidates), candidates[0]))
 
 
-def open_source(
-    name: SourceName | PhotoNames,
-    *,
-    realtime: bool = False,
-    waits_at_end: bool = False,
-    reconnect: bool = True,
-    folder_rate_hz: float | None = None,
-    independent: bool = False,
-    rotation_deg: int = 0,
-    camera_mode: CameraMode | None = None,
-    time_range: TimeRange = FULL_RANGE,
-) -> Source:
-    """Open a source.
+def open_source(name: SourceName | PhotoNames, config: SourceConfig = DEFAULT_SOURCE_CONFIG) -> Source:
+    """Open the source `name`, which is as in `mvface.track`, or raise `SourceError`. The caller must close it."""
+    source = _open_location(name, config)
+    is_still_image = isinstance(source, SeekableSource) and source.duration_s is None
+    if source.is_live and config.reconnect:
+        source = ReconnectingSource(source, partial(_open_location, name, config))
+    if config.time_range != FULL_RANGE:
+        source = TrimmedSource(source, config.time_range)
+    if config.realtime and isinstance(source, VideoSource | SeekableSource) and not (source.is_live or is_still_image):
+        source = Playback(source, waits_at_end=config.waits_at_end)
+    return RotatedSource(source, int(config.rotation_deg)) if config.rotation_deg else source
 
-    Args:
-        name: A camera index, a stream URL, "demo", or the path of a video, an image or an image sequence directory.
-            A wildcard pattern, or a sequence of paths and patterns, denotes unrelated photos.
-        realtime: Whether to pace a video file or an image sequence by its timestamps, like a live source.
-        waits_at_end: With `realtime`, whether to pause on the last frame instead of ending.
-        reconnect: Whether to reopen a camera or stream after it disconnects.
-        folder_rate_hz: Frame rate of a source that states none, such as an image sequence, or None for the default.
-        independent: Whether to fit each frame separately instead of tracking.
-        rotation_deg: Clockwise rotation to apply to every frame: 0, 90, 180, or 270 (also written -90).
-        camera_mode: The mode to request from a camera, or None for the default.
-        time_range: The part of the source to read. For a live source it must start at 0.
 
-    Returns:
-        The open source. The caller must close it.
-
-    Raises:
-        SourceError: The source cannot be opened.
-        ValueError: `rotation_deg` is invalid.
-    """
-    if rotation_deg not in ROTATIONS_DEG:
-        raise ValueError(f"rotation_deg must be one of {ROTATIONS_DEG}, got {rotation_deg!r}")
+def _open_location(name: SourceName | PhotoNames, config: SourceConfig) -> Source:
     source: Source
     if (photo_paths := list_photos(name)) or not isinstance(name, int | str | PathLike):
         from mvface.sources.images.photos import PhotoSource  # deferred: video files do not need Pillow
 
         label = str(name) if isinstance(name, str | PathLike) else format_count(len(photo_paths), "file")
-        source = PhotoSource(label, photo_paths, folder_rate_hz)
+        source = PhotoSource(label, photo_paths, config.folder_rate_hz)
     elif isinstance(location := resolve_source(name), int):
         from mvface.sources.devices.camera import CameraSource  # deferred: video files do not need OpenCV
 
-        source = CameraSource(location, camera_mode)
+        source = CameraSource(location, config.camera_mode)
     elif isinstance(location, Path):
-        source = _open_path(location, folder_rate_hz)
+        source = _open_path(location, config.folder_rate_hz)
     else:
-        source = _open_url(location, folder_rate_hz)
-    source.is_independent |= independent
-    is_still_image = isinstance(source, SeekableSource) and source.duration_s is None
-    if source.is_live and reconnect:
-        reopen_source = partial(open_source, name, reconnect=False, independent=independent, camera_mode=camera_mode)
-        source = ReconnectingSource(source, reopen_source)
-    if time_range != FULL_RANGE:
-        source = TrimmedSource(source, time_range)
-    if realtime and isinstance(source, VideoSource | SeekableSource) and not (source.is_live or is_still_image):
-        source = Playback(source, waits_at_end=waits_at_end)
-    return RotatedSource(source, int(rotation_deg)) if rotation_deg else source
+        source = _open_url(location, config.folder_rate_hz)
+    source.is_independent |= config.independent
+    return source
 
 
 def is_url_without_scheme(path: Path) -> bool:

@@ -7,11 +7,9 @@ import numpy as np
 
 from mvface.sources.base import Frame, Source, SourceWrapper, delegate_attribute
 
-ROTATIONS_DEG = (0, 90, 180, 270, -90)
-
 
 class RotatedSource(SourceWrapper[Source]):
-    """The frames of `source`, rotated clockwise by `rotation_deg`, which is one of `ROTATIONS_DEG`."""
+    """The frames of `source`, rotated clockwise by `rotation_deg`, a multiple of 90."""
 
     is_live = delegate_attribute("is_live")
     outage_message = delegate_attribute("outage_message")

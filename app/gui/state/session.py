@@ -15,6 +15,7 @@ from mvface.errors import MvfaceError
 from mvface.face import Face
 from mvface.pipeline import Pipeline, open_pipeline
 from mvface.result import Result
+from mvface.sources.config import SourceConfig
 from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import DEMO_NAMES, is_url_without_scheme, open_source, resolve_source
 from mvface.sources.playback import Playback
@@ -192,7 +193,9 @@ class Session(QObject):
             self.state_changed.emit()
 
     def _track_source(self) -> None:
-        source = open_source(self.source_name, realtime=True, waits_at_end=True, camera_mode=self._camera_mode)
+        source = open_source(
+            self.source_name, SourceConfig(realtime=True, waits_at_end=True, camera_mode=self._camera_mode)
+        )
         self._set_startup_message("Preparing the tracker. This takes longer on the first run…")
         precompile_kernels(self.state.tracker_config)
         with open_pipeline(source, self.state.tracker_config) as pipeline:

@@ -10,6 +10,7 @@ from support import decode_video, serve_mjpeg, write_clip
 
 from mvface.errors import SourceError
 from mvface.outputs.video.video_writer import VideoWriter
+from mvface.sources.config import SourceConfig
 from mvface.sources.factory import open_source
 from mvface.sources.time_range import TimeRange
 from mvface.sources.video import demuxer
@@ -19,7 +20,7 @@ VARIABLE_TIMES_S = np.cumsum(np.r_[0, np.random.default_rng(0).integers(10, 90, 
 
 
 def read_frames(name, *times_s, **options):
-    with closing(open_source(name, time_range=TimeRange(*times_s), **options)) as source:
+    with closing(open_source(name, SourceConfig(time_range=TimeRange(*times_s), **options))) as source:
         return [(frame.index, frame.time_s, frame.image.mean()) for frame in source.read_frames()]
 
 
@@ -62,7 +63,7 @@ def test_live_source_can_end_but_cannot_seek():
 def test_truncation_is_reported_only_within_the_range(tmp_path, end_s, is_reported):
     path = write_clip(tmp_path / "a.mkv", IMAGES)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with closing(open_source(path, time_range=TimeRange(1, end_s))) as source:
+    with closing(open_source(path, SourceConfig(time_range=TimeRange(1, end_s)))) as source:
         assert list(source.read_frames()) and ("truncated" in source.decode_error) == is_reported
 
 
@@ -90,7 +91,7 @@ def write_clip_with_tones(path, codec):
 )
 def test_audio_is_cut_with_the_video(tmp_path, name, codec, output_name):
     path, output_path = write_clip_with_tones(tmp_path / name, codec), tmp_path / output_name
-    with closing(open_source(path, time_range=TimeRange(11.59, 13.2))) as source:
+    with closing(open_source(path, SourceConfig(time_range=TimeRange(11.59, 13.2)))) as source:
         frames = list(source.read_frames())
         with closing(VideoWriter(output_path, 30, audio_track=source.audio_track)) as writer:
             for frame in frames:

@@ -6,6 +6,7 @@ from support import write_clip
 
 import mvface
 from mvface.imaging.resize import letterbox_image
+from mvface.sources.config import SourceConfig
 from mvface.sources.factory import open_source
 
 
@@ -77,7 +78,9 @@ def test_animation_has_its_own_frame_times(tmp_path, suffix, options):
 
 
 def test_apng_fallback_image_is_not_a_frame(tmp_path):
-    source = open_source(save_frames(tmp_path / "a.png", [20, 60, 100], default_image=True), folder_rate_hz=10)
+    source = open_source(
+        save_frames(tmp_path / "a.png", [20, 60, 100], default_image=True), SourceConfig(folder_rate_hz=10)
+    )
     frames = list(source.read_frames())
     assert get_gray_levels(frames) == [60, 100] and [frame.time_s for frame in frames] == [0, 0.1]
 
@@ -108,7 +111,7 @@ def test_directory_yields_every_frame_and_lists_what_it_skips(tmp_path):
     save_frames(tmp_path / "5.avif", [80])
     (tmp_path / "6.png").mkdir()
     (tmp_path / "notes.txt").touch()
-    source = open_source(tmp_path, folder_rate_hz=10)
+    source = open_source(tmp_path, SourceConfig(folder_rate_hz=10))
     frames = list(source.read_frames())
     assert get_gray_levels(frames) == list(range(10, 90, 10))
     assert "".join(frame.file.stem for frame in frames) == "12223445"

@@ -20,6 +20,7 @@ from support import write_clip
 
 from mvface.errors import SourceError
 from mvface.sources import reconnecting
+from mvface.sources.config import SourceConfig
 from mvface.sources.factory import open_source
 from mvface.sources.network import segmented_stream, tls
 from mvface.sources.video import containers
@@ -89,7 +90,7 @@ def count_frames(url):
 
 def read_error(url):
     """Return the message of the error that reading `url` raises, which must have no chained exception."""
-    with pytest.raises(SourceError) as raised, closing(open_source(url, reconnect=False)) as source:
+    with pytest.raises(SourceError) as raised, closing(open_source(url, SourceConfig(reconnect=False))) as source:
         list(source.read_frames())
     assert raised.value.__context__ is None and raised.value.__cause__ is None
     return str(raised.value)
