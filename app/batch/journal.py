@@ -1,6 +1,6 @@
 """The batch journal, which records each clip's output name and the files that the batch wrote, so that it can resume.
 
-The string keys in this module are the file format. Existing journals depend on them.
+The stored names of the fields of `JournalEntry` are the file format. Existing journals depend on them.
 """
 
 import itertools
@@ -10,12 +10,13 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import filelock
+import msgspec
 
 from mvface.app.batch.provenance import Provenance
+from mvface.app.runtime.sink_table import BATCH_SUFFIXES
 from mvface.errors import OutputError
 from mvface.outputs.files.metadata import get_metadata_path
 from mvface.outputs.files.names import shorten_stem
@@ -26,12 +27,10 @@ JOURNAL_FILE = ".mvface-batch.jsonl"
 _LOCK_FILE = ".mvface-batch.lock"
 _FORMAT = 2
 _SUMMARY_MARKER = ".summary"
-_SUFFIX_BY_KIND = {"video": ".mp4", "csv": ".csv", "jsonl": ".jsonl", "parquet": ".parquet", "summary": ".summary.csv"}
 _RESERVED_NAME_BYTE_COUNT = 55  # limits a stem to 200 bytes
 
 
-@dataclass
-class JournalEntry:
+class JournalEntry(msgspec.Struct):
     """The state of one clip.
 
     Attributes:
@@ -44,41 +43,22 @@ class JournalEntry:
         files_before_job: The modification times of that job's existing targets and partial files, by file name.
     """
 
-    source: str
-    output_stem: str
-    outputs: dict[str, Provenance] = field(default_factory=dict)
-    decode_error: str = ""
-    partial_files: dict[str, int] = field(default_factory=dict)
-    running_kinds: list[str] = field(default_factory=list)
-    files_before_job: dict[str, int] = field(default_factory=dict)
-
-
-def _serialize_entry(entry: JournalEntry) -> str:
-    record = {
-        "format": _FORMAT,
-        "source": entry.source,
-        "name": entry.output_stem,
-        "finished": entry.outputs,
-        "damage": entry.decode_error,
-        "partial_files": entry.partial_files,
-        "running": entry.running_kinds,
-        "files_before_job": entry.files_before_job,
-    }
-    return json.dumps(record)
+    source: str = msgspec.field(name="source")
+    output_stem: str = msgspec.field(name="name")
+    outputs: dict[str, Provenance] = msgspec.field(name="finished", default_factory=dict)
+    decode_error: str = msgspec.field(name="damage", default="")
+    partial_files: dict[str, int] = msgspec.field(name="partial_files", default_factory=dict)
+    running_kinds: list[str] = msgspec.field(name="running", default_factory=list)
+    files_before_job: dict[str, int] = msgspec.field(name="files_before_job", default_factory=dict)
 
 
 def _parse_entry(line: bytes, journal_path: Path) -> JournalEntry:
     record = {"format": 1} | json.loads(line)
     if record["format"] > _FORMAT:
         raise OutputError(f"{journal_path} has format {record['format']}, expected at most {_FORMAT}; upgrade mvface")
-    entry = JournalEntry(record["source"], record["name"], record["finished"], record["damage"])
     if record["format"] == 1:  # its jobs wrote directly to their targets
-        entry.outputs = {kind: {} for kind in record["begun"]} | entry.outputs
-    else:
-        entry.partial_files = record["partial_files"]
-        entry.running_kinds = record["running"]
-        entry.files_before_job = record["files_before_job"]
-    return entry
+        record["finished"] = {kind: {} for kind in record["begun"]} | record["finished"]
+    return msgspec.convert(record, JournalEntry)
 
 
 @contextmanager
@@ -117,7 +97,9 @@ class BatchJournal:
         with translate_write_errors(self._path):
             self._path.touch()
             for line in self._path.read_bytes().splitlines():
-                with suppress(ValueError, KeyError, TypeError):  # a killed process can leave a truncated line
+                with suppress(
+                    ValueError, KeyError, TypeError, msgspec.ValidationError
+                ):  # a killed process can leave a truncated line
                     entry = _parse_entry(line, self._path)
                     self._entries[entry.source] = entry
         self._used_stems = {_normalize_stem(entry.output_stem) for entry in self._entries.values()}
@@ -150,7 +132,7 @@ class BatchJournal:
         return entry
 
     def get_output_path(self, entry: JournalEntry, kind: str) -> Path:
-        """Return the path of the output of `entry` of the given `kind`, a field name of `OutputTargets`."""
+        """Return the path of the output of `entry` of the given `kind`, a key of `BATCH_SUFFIXES`."""
         return self._build_path(entry.output_stem, kind)
 
     def record_started(self, entry: JournalEntry, kinds: list[str]) -> None:
@@ -194,11 +176,12 @@ class BatchJournal:
                     del entry.partial_files[name]
 
     def _append_entry(self, entry: JournalEntry) -> None:
+        record = {"format": _FORMAT} | msgspec.to_builtins(entry)  # its own encoder rejects undecodable file names
         with translate_write_errors(self._path), self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + _serialize_entry(entry))  # the leading newline terminates a truncated line
+            file.write("\n" + json.dumps(record))  # the leading newline terminates a truncated line
 
     def _build_path(self, stem: str, kind: str) -> Path:
-        return self._output_directory / f"{stem}{_SUFFIX_BY_KIND[kind]}"
+        return self._output_directory / f"{stem}{BATCH_SUFFIXES[kind]}"
 
     def _find_unused_stem(self, clip: Path) -> str:
         clip = Path(os.path.abspath(clip))  # noqa: PTH100 - `resolve` would replace the name of a symlink
@@ -211,7 +194,7 @@ class BatchJournal:
         return next(stem for stem in stems if not (_normalize_stem(stem) in self._used_stems or self._has_files(stem)))
 
     def _has_files(self, stem: str) -> bool:
-        return any(os.path.lexists(self._build_path(stem, kind)) for kind in _SUFFIX_BY_KIND)
+        return any(os.path.lexists(self._build_path(stem, kind)) for kind in BATCH_SUFFIXES)
 
 
 def _normalize_stem(stem: str) -> str:

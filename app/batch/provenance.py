@@ -27,22 +27,13 @@ def compute_provenance(clip: Path, job: Job, model_hash: str) -> Provenance:
         stats = [path.stat() for path in (frame_paths or [clip])]
     except OSError as error:
         raise SourceError(f"cannot read {error.filename}: {error.strerror}") from error
-    config = job.tracker_config
     return {
         "version": mvface.__version__,
         "model_hash": model_hash,
         "clip": [sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)],
         "frame_names": zlib.crc32(os.fsencode("/".join(path.name for path in frame_paths))),
-        "max_faces": str(config.max_faces),
-        "method": str(config.method),
-        "smoothing": str(config.smoothing),
-        "focal_px": str(config.focal_px),
-        "folder_rate_hz": job.folder_rate_hz,
-        "independent": job.independent,
-        "rotation_deg": job.rotation_deg,
-        "time_range": [str(job.time_range.start_s), str(job.time_range.end_s)],
-        "layers": None if job.layers is None else sorted(job.layers),
-        "field_groups": sorted(map(str, job.field_groups)),
+        "settings": job.describe_settings(),
+        "layers": None if job.outputs.layers is None else sorted(job.outputs.layers),
     }
 
 

@@ -1,13 +1,13 @@
 """Runs one job per clip, records the progress in the journal, and continues after failures."""
 
+import os
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mvface.app.batch.discovery import find_clips
 from mvface.app.batch.executors import JobExecutor, JobFuture, open_executor
@@ -15,13 +15,11 @@ from mvface.app.batch.journal import BatchJournal, JournalEntry, open_journal
 from mvface.app.batch.provenance import Provenance, compute_provenance, describe_mismatch, is_from_other_clip_version
 from mvface.app.runtime import exit_status
 from mvface.app.runtime.cancellation import CancellationToken, install_signal_handlers
-from mvface.app.runtime.job import Job, JobResult
+from mvface.app.runtime.job import Job
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError
 from mvface.model_bundle import load_models
-from mvface.outputs.files.metadata import write_metadata_file
-from mvface.outputs.files.writing import check_outputs, list_partial_paths
-from mvface.outputs.result_writer import OutputTargets
+from mvface.outputs.files.writing import check_outputs
 from mvface.utils.formatting import format_count
 
 _CANCELLATION_POLL_INTERVAL_S = 0.2
@@ -33,15 +31,14 @@ class BatchConfig:
 
     Attributes:
         output_directory: Receives the outputs and the journal.
-        output_kinds: The outputs to write for each clip: "video", "csv", "jsonl", "parquet" or "summary".
-        job_template: The job to run. Its source and outputs are replaced for each clip. Its `overwrite` also
-            applies to finished outputs.
+        output_kinds: The names of the sinks to write for each clip.
+        job_template: The job to run. Its source and targets are replaced for each clip.
         process_count: Number of clips to track in parallel.
         cluster_address: A Dask scheduler to run the jobs on, if any.
     """
 
     output_directory: Path
-    output_kinds: list[str]
+    output_kinds: Sequence[str]
     job_template: Job
     process_count: int
     cluster_address: str | None
@@ -70,14 +67,7 @@ class _Reservation(NamedTuple):
 
 
 def run_batch(source_names: list[str], config: BatchConfig) -> int:
-    """Track every clip, and print one line per clip and a summary. A termination signal stops the batch cleanly.
-
-    Args:
-        source_names: The files and directories to search for clips.
-        config: The batch's settings.
-
-    Returns:
-        The exit status.
+    """Track every clip in `source_names`, print one line for each and a summary, and return the exit status.
 
     Raises:
         MvfaceError: The models, the output directory or the cluster cannot be used, or there is no clip.
@@ -151,7 +141,7 @@ class _BatchRunner:
         """Select the outputs of `clip` that must be written. Only `overwrite` lets it select an existing file."""
         provenance = compute_provenance(clip, self.config.job_template, self.model_hash)
         entry = self.journal.reserve_entry(clip)
-        overwrite = self.config.job_template.overwrite
+        overwrite = self.config.job_template.outputs.overwrite
         targets = {}
         for kind in self.config.output_kinds:
             path = self.journal.get_output_path(entry, kind)
@@ -176,13 +166,22 @@ class _BatchRunner:
                 yield self._record_result(future, running.pop(future))
 
     def _start_job(self, reservation: _Reservation) -> JobFuture:
-        self.journal.record_started(reservation.entry, list(reservation.targets))
-        paths: dict[str, Any] = reservation.targets
+        clip, entry, targets, provenance = reservation
+        self.journal.record_started(entry, list(targets))
+        # The batch's earlier outputs for the same corrupt clip are no more complete, and would stay stale forever.
+        commits_corrupt = all(
+            kind in entry.outputs and not is_from_other_clip_version(entry.outputs[kind], provenance)
+            for kind, path in targets.items()
+            if path.exists()
+        )
+        template = self.config.job_template
+        outputs = replace(template.outputs, targets=targets)
         job = replace(
-            self.config.job_template,
-            source=reservation.clip.absolute(),
-            outputs=OutputTargets(**paths),
+            template,
+            source=clip.absolute(),
+            outputs=outputs,
             commits_interrupted=False,
+            commits_corrupt=commits_corrupt,
         )
         return self.executor.submit_job(job)
 
@@ -197,15 +196,10 @@ class _BatchRunner:
         if job_result is None:
             self.journal.record_ended(entry)
             return _ClipReport(_ClipStatus.UNFINISHED, f"{clip}: not started")
-        if job_result.decode_error and not job_result.was_interrupted:
-            _commit_corrupt_results(reservation, job_result)
         written_kinds = [kind for kind, path in targets.items() if path in job_result.written_paths]
-        summary = job_result.format_summary()
+        summary = job_result.format_summary().replace(f"{self.config.output_directory.absolute()}{os.sep}", "")
         if written_kinds:
             entry.decode_error = job_result.decode_error
-            summary += f"; wrote {' and '.join(targets[kind].name for kind in written_kinds)}"
-        if job_result.partial_paths:
-            summary += f"; incomplete results are in {' and '.join(path.name for path in job_result.partial_paths)}"
         self.journal.record_ended(entry, dict.fromkeys(written_kinds, provenance))
         if job_result.was_interrupted:
             return _ClipReport(_ClipStatus.UNFINISHED, summary)
@@ -219,20 +213,3 @@ class _BatchRunner:
         cause = "its worker process crashed or was killed" if isinstance(error, BrokenExecutor) else repr(error)
         status = _ClipStatus.UNFINISHED if self.cancellation.is_canceled else _ClipStatus.FAILED
         return _ClipReport(status, f"mvface: tracking {clip} failed: {cause}")
-
-
-def _commit_corrupt_results(reservation: _Reservation, job_result: JobResult) -> None:
-    """Replace the batch's earlier outputs for the same corrupt clip, and update the paths in `job_result`.
-
-    A job keeps them in case they are more complete. They are not, and a stale one would fail every rerun.
-    """
-    for kind, target in reservation.targets.items():
-        recorded = reservation.entry.outputs.get(kind)
-        partial_path = next((path for path in list_partial_paths(target) if path in job_result.partial_paths), None)
-        if partial_path and recorded is not None and not is_from_other_clip_version(recorded, reservation.provenance):
-            with suppress(OSError):  # the partial file is then reported instead
-                partial_path.replace(target)
-                job_result.partial_paths.remove(partial_path)
-                job_result.written_paths.append(target)
-                if kind == "csv":
-                    write_metadata_file(target, job_result.metadata)

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from mvface.app.cli.recording_options import camera_mode_option
+from mvface.app.cli.options import camera_mode_option
 from mvface.errors import SourceError
 from mvface.sources.devices.camera_mode import CameraMode
 from mvface.utils.formatting import escape_control_characters

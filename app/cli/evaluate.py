@@ -17,36 +17,22 @@ _MEASURE_COLUMN_WIDTH = max(map(len, Measure))
 
 
 def run_evaluate(
-    data: Path,
+    data_path: Path,
     measures: Sequence[Measure],
     method: str,
     models: Path | None,
     output_directory: Path | None,
     overwrite: bool,
 ) -> None:
-    """Run evaluation protocols, and print one line per metric to standard output.
-
-    Args:
-        data: A data directory, or a dlib XML file.
-        measures: The protocols to run. If empty, all default protocols that `data` supports.
-        method: The tracking method, for the protocols on video.
-        models: A model directory, or None for the shipped models.
-        output_directory: The directory for the report files, or None to write no report.
-        overwrite: Whether to replace existing report files.
-
-    Raises:
-        DataError: A test set is missing or invalid.
-        ModelError: `models` cannot be loaded, or lacks a component that a protocol evaluates.
-        OutputError: A report file cannot be written, or exists and `overwrite` is false.
-    """
+    """Run `measures`, or else the default ones that the data supports, and print one line per metric."""
     if output_directory:
         with translate_write_errors(output_directory):
             output_directory.mkdir(parents=True, exist_ok=True)
         check_outputs([output_directory / name for name in REPORT_FILES], None, overwrite)
-    for message in describe_unlabeled_images(data):
+    for message in describe_unlabeled_images(data_path):
         print_message(create_progress(), message)
 
-    evaluation_data = EvaluationData(data)
+    evaluation_data = EvaluationData(data_path)
     predictor = create_predictor(method, models)
     results = {}
     for measure in measures or list_default_measures(evaluation_data):

@@ -58,7 +58,7 @@ def app(context: click.Context) -> int | None:
 
 def main() -> None:
     """Run the command in `sys.argv`, and exit with its status. An `MvfaceError` is printed as one line."""
-    arguments = options.insert_default_opentrack_address(sys.argv[1:])
+    arguments = options.insert_default_addresses(sys.argv[1:])
     try:
         sys.exit(app.main(arguments, "mvface", standalone_mode=False))
     except click.ClickException as error:

@@ -13,11 +13,12 @@ from typing import Any
 import click
 
 from mvface.alignment.method import Method
+from mvface.app.runtime.sink_table import SINKS
+from mvface.sources.devices.camera_mode import parse_camera_mode
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.utils.name_set import NameSet
 
-_DEFAULT_OPENTRACK_HOST = "127.0.0.1"
-DEFAULT_OPENTRACK_ADDRESS = f"{_DEFAULT_OPENTRACK_HOST}:4242"
+_LOOPBACK_HOST = "127.0.0.1"
 _ADDRESS_PATTERN = re.compile(r"\[?(?P<host>[\w.:-]*?)\]?:(?P<port>\d+)")
 _SHELL_EXPANDS_WILDCARDS = sys.platform != "win32"
 
@@ -68,21 +69,22 @@ def parse_address(address: str) -> tuple[str, int]:
     """Return the host and port of `address`, or raise `ValueError`. An empty host means loopback."""
     match = _ADDRESS_PATTERN.fullmatch(address)
     if not match or not 0 < int(match["port"]) < 2**16:
-        raise ValueError(f"expected HOST:PORT, such as {DEFAULT_OPENTRACK_ADDRESS}, got {address}")
-    return match["host"] or _DEFAULT_OPENTRACK_HOST, int(match["port"])
+        raise ValueError(f"expected HOST:PORT, such as {_LOOPBACK_HOST}:4242, got {address}")
+    return match["host"] or _LOOPBACK_HOST, int(match["port"])
 
 
-def insert_default_opentrack_address(arguments: list[str]) -> list[str]:
-    """Return `arguments` with the default address added to each `--opentrack` that has none.
+def insert_default_addresses(arguments: list[str]) -> list[str]:
+    """Return `arguments` with the default address added to each option of a network sink that has none.
 
     click supports optional values, but would consume a SOURCE that follows the option.
     """
-    completed = []
-    for argument, next_argument in itertools.pairwise([*arguments, ""]):
-        if argument == "--opentrack" and not _ADDRESS_PATTERN.fullmatch(next_argument):
-            argument = f"--opentrack={DEFAULT_OPENTRACK_ADDRESS}"
-        completed.append(argument)
-    return completed
+    ports = {f"--{name}": spec.default_port for name, spec in SINKS.items() if spec.default_port}
+    return [
+        f"{argument}={_LOOPBACK_HOST}:{ports[argument]}"
+        if argument in ports and not _ADDRESS_PATTERN.fullmatch(following)
+        else argument
+        for argument, following in itertools.pairwise([*arguments, ""])
+    ]
 
 
 def expand_sources(_context: click.Context, _parameter: click.Parameter, sources: Iterable[str]) -> tuple[str, ...]:
@@ -113,7 +115,14 @@ def expand_single_source(context: click.Context, parameter: click.Parameter, sou
     return matches[0]
 
 
-data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
+camera_mode_option = click.option(
+    "--camera-mode",
+    type=parse_camera_mode,
+    metavar="WxH@FPS",
+    show_default="1280x720@30",
+    help="Resolution and frame rate to request from a camera. Either part may be omitted.",
+)
+data_argument = click.argument("data_path", metavar="DATA", type=click.Path(exists=True, path_type=Path))
 method_option = click.option(
     "--method", type=EnumChoice(Method), default=DEFAULT_CONFIG.method, help="Frame-to-frame tracking method."
 )

@@ -23,18 +23,7 @@ from mvface.utils.formatting import format_timestamp
 
 
 def run_track(job: Job) -> int:
-    """Run a job with a progress bar, and print its summary. A termination signal stops it cleanly.
-
-    Args:
-        job: The job to run.
-
-    Returns:
-        The exit status.
-
-    Raises:
-        MvfaceError: The source, the models or an output cannot be used.
-        click.UsageError: Several sources are given, and not all are images.
-    """
+    """Run `job` with a progress bar, print its summary, and return the exit status. A signal stops it cleanly."""
     _validate_job(job)
     cancellation = CancellationToken()
     install_signal_handlers(cancellation)
@@ -53,7 +42,7 @@ def run_track(job: Job) -> int:
 
         job_result = run_job(job, show_progress, cancellation)
     if not job_result.was_pipe_closed or job_result.partial_paths:  # by convention, a closed pipe is silent
-        print_message(progress, "; ".join([job_result.format_summary(), *job_result.describe_files()]))
+        print_message(progress, job_result.format_summary())
     if job_result.was_pipe_closed:
         return exit_status.BROKEN_PIPE
     if job_result.was_interrupted and cancellation.signal_number:
@@ -62,6 +51,7 @@ def run_track(job: Job) -> int:
 
 
 def _validate_job(job: Job) -> None:
+    targets, overwrite = job.outputs.targets, job.outputs.overwrite
     try:
         photo_paths = list_photos(job.source)
     except SourceError as error:
@@ -73,19 +63,21 @@ def _validate_job(job: Job) -> None:
             f"SOURCE '{path}' contains videos or subdirectories, so it is not an image sequence; "
             f"pass --out-dir for batch processing, or '{path / '**' / '*.jpg'}' for one table of photos"
         )
-    if job.outputs.pts and not (path and is_image_file(path)):
+    if "pts" in targets and not (path and is_image_file(path)):
         raise MvfaceError("--pts requires an image as SOURCE; for a video, use --csv or --jsonl")
-    if job.outputs.records_microphone and not job.outputs.video:
+    if job.outputs.records_microphone and "video" not in targets:
         raise MvfaceError("--microphone requires --video")
-    if job.camera_mode and not isinstance(location, int):
+    if job.source_config.camera_mode and not isinstance(location, int):
         raise MvfaceError("--camera-mode requires a camera index as SOURCE")
-    check_outputs(job.outputs.paths, photo_paths or path, job.overwrite)
-    if crops := job.outputs.crops:
-        if any(crops.resolve() == output.resolve() for output in job.outputs.paths):
+    crops = targets.get("crops")
+    file_paths = [target for target in job.outputs.paths if target is not crops]
+    check_outputs(file_paths, photo_paths or path, overwrite)
+    if crops:
+        if any(crops.resolve() == output.resolve() for output in file_paths):
             raise OutputError(f"cannot write two outputs to {crops}")
         source_directories = {photo.parent for photo in photo_paths}
         if path and (path.is_dir() or CROP_NAME_PATTERN.fullmatch(path.name)):
             source_directories.add(path if path.is_dir() else path.parent)
-        check_output_directory(crops, CROP_NAME_PATTERN, source_directories, job.overwrite)
-    if job.outputs.video:
-        get_container_format(job.outputs.video)  # rejects an unsupported suffix
+        check_output_directory(crops, CROP_NAME_PATTERN, source_directories, overwrite)
+    if "video" in targets:
+        get_container_format(targets["video"])  # rejects an unsupported suffix

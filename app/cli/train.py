@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError
 from mvface.model_bundle import MANIFEST_FILE, get_bundled_directory, load_models
@@ -31,24 +33,11 @@ def run_train(
     base_directory: Path | None = None,
     fine_tunes: bool = False,
 ) -> None:
-    """Train a model directory, resuming from any matching checkpoints.
-
-    Args:
-        data_path: A data directory or a dlib XML file.
-        output_directory: The model directory to write.
-        recipe: The shipped recipe, or a paper's baseline.
-        seed: The random seed.
-        effort: The factor applied to the recipe's sample counts.
-        device: "auto", "cpu" or "cuda".
-        overwrite: Whether to replace complete models in `output_directory`.
-        label_path: A label file. The default is the one in the data directory, if it exists.
-        base_directory: A model directory whose landmark models to keep, or None to train them.
-        fine_tunes: Whether to continue training the networks of `base_directory`, by default the bundled models.
-
-    Raises:
-        MvfaceError: The `train` extra or the device is unavailable, the data is invalid, or `output_directory` is not
-            writable or already contains models.
-    """
+    """Train a model directory, resuming from any matching checkpoints. The command's help describes the arguments."""
+    if (base_directory or fine_tunes or label_path) and recipe is not RecipeName.SHIPPED:
+        raise click.UsageError("--base, --fine-tune and --labels cannot be combined with a baseline --recipe")
+    if base_directory and label_path and not fine_tunes:
+        raise click.UsageError("--base uses --labels only with --fine-tune")
     with _require_train_extra("train"):
         from mvface.training.attributes.components import retrain_optional_components
         from mvface.training.baselines.recipes import BASELINE_RECIPES
@@ -82,21 +71,7 @@ def run_label(
     overwrite: bool,
     models_directory: Path | None = None,
 ) -> None:
-    """Pseudo-label the images that have no landmarks. The teacher's checkpoint is kept beside the label file.
-
-    Args:
-        data_path: A data directory or a dlib XML file.
-        label_path: The label file to write. The default is in the data directory, where `run_train` finds it.
-        seed: The random seed.
-        effort: The factor applied to the teacher's sample count.
-        device: "auto", "cpu" or "cuda".
-        overwrite: Whether to replace an existing label file.
-        models_directory: A model directory whose cascade labels the faces, or None to train a teacher.
-
-    Raises:
-        MvfaceError: The `train` extra or the device is unavailable, the data is invalid or has no face to label, or
-            `label_path` is not writable or already exists.
-    """
+    """Label the images that have no landmarks. The teacher's checkpoint is kept beside the label file."""
     with _require_train_extra("label"):
         from mvface.training.recipe import Recipe
         from mvface.training.teacher.labeling import create_teacher_labeler, label_images

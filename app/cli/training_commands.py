@@ -1,6 +1,7 @@
-"""The arguments of `mvface label`, `mvface train` and `mvface evaluate`."""
+"""The options of `mvface label`, `train` and `evaluate`, named as the parameters of the functions that run them."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -29,14 +30,12 @@ _device_option = click.option(
     show_default=f"DATA/{LABEL_FILE}",
     help="Label file to write.",
 )
-@click.option("--models", type=DIRECTORY, metavar="DIR", help="Label with the cascade of DIR, and train no teacher.")
+@click.option("--models", "models_directory", type=DIRECTORY, metavar="DIR", help="Label with DIR, not a teacher.")
 @_seed_option
 @_effort_option
 @_device_option
 @click.option("--overwrite", is_flag=True, help="Replace an existing label file.")
-def label_command(
-    data: Path, label_path: Path | None, models: Path | None, seed: int, effort: float, device: str, overwrite: bool
-) -> None:
+def label_command(**arguments: Any) -> None:
     """Pseudo-label faces for training.
 
     Trains a teacher network on the labeled faces of DATA, and labels the others, including the images and videos in
@@ -44,7 +43,7 @@ def label_command(
     """
     from mvface.app.cli.train import run_label
 
-    run_label(data, label_path, seed, effort, device, overwrite, models)
+    run_label(**arguments)
 
 
 @click.command("train", epilog=_DATA_HELP)
@@ -83,37 +82,21 @@ def label_command(
 @_effort_option
 @_device_option
 @click.option("--overwrite", is_flag=True, help="Replace existing models in the output directory.")
-def train_command(
-    data: Path,
-    output_directory: Path,
-    recipe: RecipeName,
-    label_path: Path | None,
-    base_directory: Path | None,
-    fine_tunes: bool,
-    seed: int,
-    effort: float,
-    device: str,
-    overwrite: bool,
-) -> None:
+def train_command(**arguments: Any) -> None:
     """Train a model directory.
 
     Run the same command again to resume.
     """
-    if (base_directory or fine_tunes or label_path) and recipe is not RecipeName.SHIPPED:
-        raise click.UsageError("--base, --fine-tune and --labels cannot be combined with a baseline --recipe")
-    if base_directory and label_path and not fine_tunes:
-        raise click.UsageError("--base uses --labels only with --fine-tune")
-
     from mvface.app.cli.train import run_train
 
-    run_train(data, output_directory, recipe, seed, effort, device, overwrite, label_path, base_directory, fine_tunes)
+    run_train(**arguments)
 
 
 @click.command("evaluate", epilog=_DATA_HELP)
 @options.data_argument
 @click.option(
     "--measure",
-    "protocols",
+    "measures",
     type=EnumChoice(Measure),
     multiple=True,
     show_default="all that DATA supports, except search",
@@ -125,15 +108,8 @@ def train_command(
     "--out", "output_directory", type=DIRECTORY, metavar="DIR", help="Write JSON, error curves and worst cases to DIR."
 )
 @options.overwrite_option
-def evaluate_command(
-    data: Path,
-    protocols: tuple[Measure, ...],
-    method: str,
-    models: Path | None,
-    output_directory: Path | None,
-    overwrite: bool,
-) -> None:
+def evaluate_command(**arguments: Any) -> None:
     """Measure accuracy and speed on labeled images or videos."""
     from mvface.app.cli.evaluate import run_evaluate
 
-    run_evaluate(data, protocols, method, models, output_directory, overwrite)
+    run_evaluate(**arguments)

@@ -1,5 +1,7 @@
 """Recognizes yawns, and the expressions with which a person who is awake closes their eyes."""
 
+import copy
+
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Observation
 from mvface.face import SMILE_ACTION_UNIT
@@ -25,11 +27,11 @@ class YawnDetector:
 
     def update(self, observation: Observation | None, time_s: float) -> Interval | None:
         """Record the `observation` at `time_s`. Return the yawn that this ends, if any."""
-        return self._update_timer(observation and self._classify_yawning(observation), time_s)
+        return self._keep_if_long(self._timer.update(observation and self._classify_yawning(observation), time_s))
 
-    def finish(self, time_s: float) -> Interval | None:
-        """End and return the yawn that is in progress at `time_s`, if any."""
-        return self._update_timer(False, time_s)
+    def get_active_yawn(self, time_s: float) -> Interval | None:
+        """Return the yawn that is in progress, if any, as if it ended at `time_s`."""
+        return self._keep_if_long(copy.copy(self._timer).update(False, time_s))
 
     def _classify_yawning(self, observation: Observation) -> bool | None:
         """Return None for an open mouth of another shape, which a yawn can have for a few frames."""
@@ -41,8 +43,7 @@ class YawnDetector:
         is_laugh = smile > max(settings.laugh_above, stretch)
         return True if not is_laugh and (stretch > _MIN_YAWN_STRETCH or opening > _CERTAIN_YAWN_OPENING) else None
 
-    def _update_timer(self, is_yawning: bool | None, time_s: float) -> Interval | None:
-        interval = self._timer.update(is_yawning, time_s)
+    def _keep_if_long(self, interval: Interval | None) -> Interval | None:
         return interval if interval and interval.duration_s >= self._settings.yawn_s else None
 
 

@@ -1,6 +1,7 @@
 """The public driver monitor: selects the driver among the tracked faces and applies the policy."""
 
 import math
+from dataclasses import dataclass, field
 
 from mvface.driver.policy import DriverPolicy
 from mvface.driver.selection import DriverSelector
@@ -91,8 +92,21 @@ class DriverMonitor:
         return self._policy.finish()
 
     def list_active_events(self) -> list[Event]:
-        """Return the active alerts as if they ended with the latest frame, without ending them."""
+        """Return the active events as if they ended with the latest frame, without ending them."""
         return self._policy.list_active_events()
+
+
+@dataclass(frozen=True)
+class DriverOptions:
+    """The arguments of a `DriverMonitor`."""
+
+    settings: DriverSettings = field(default_factory=DriverSettings)
+    forward: tuple[float, float] | None = None
+    driver: DriverChoice = "auto"
+
+    def create_monitor(self) -> DriverMonitor:
+        """Return a new monitor with these options."""
+        return DriverMonitor(self.settings, forward=self.forward, driver=self.driver)
 
 
 def _observe_face(face: Face) -> Observation:

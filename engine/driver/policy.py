@@ -102,19 +102,17 @@ class DriverPolicy:
 
     def finish(self) -> list[Event]:
         """End all active events at the time of the last frame, and return them."""
-        time_s = self._previous_time_s
-        if time_s is None:
-            return []
         events = self.list_active_events()
-        if yawn := self._yawn_detector.finish(time_s):
-            events.append(Event(EventType.YAWN, *yawn, yawn.start_s))
         self._reset_conditions()
         return events
 
     def list_active_events(self) -> list[Event]:
-        """Return the active alerts as if they ended with the last frame."""
+        """Return the active events as if they ended with the last frame."""
         end_s = self._previous_time_s or 0.0
-        return [Event(kind, start_s, end_s, onset_s) for kind, (start_s, onset_s) in self._active_alerts.items()]
+        events = [Event(kind, start_s, end_s, onset_s) for kind, (start_s, onset_s) in self._active_alerts.items()]
+        if yawn := self._yawn_detector.get_active_yawn(end_s):
+            events.append(Event(EventType.YAWN, *yawn, yawn.start_s))
+        return events
 
     def _reset_conditions(self) -> None:
         settings = self._settings

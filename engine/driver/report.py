@@ -1,4 +1,4 @@
-"""A self-contained HTML report of a drive: a verdict, headline figures, timelines, and episodes with thumbnails."""
+"""A self-contained HTML report of a drive: a conclusion, headline figures, timelines, and episodes with thumbnails."""
 
 import base64
 import io
@@ -17,13 +17,13 @@ from PIL import Image
 import mvface
 from mvface.driver.monitor import DriverMonitor
 from mvface.driver.overlay import ATTENTION_COLORS
-from mvface.driver.state import DISTRACTION_ALERTS, Attention, DriverState, Event, EventType
+from mvface.driver.result import DriverResult
+from mvface.driver.state import DISTRACTION_ALERTS, Attention, Event, EventType
 from mvface.driver.statistics import DriveStatistics, Episode, group_episodes
 from mvface.driver.timeline import DriverTimeline, get_y
 from mvface.driver.traces import TRACES
 from mvface.face import Face
 from mvface.geometry.landmarks import get_center_and_size
-from mvface.sources.base import Frame
 from mvface.utils.formatting import escape_control_characters, format_timestamp
 
 _THUMBNAIL_HEIGHT_PX = 144
@@ -34,7 +34,7 @@ _MAX_UNCLASSIFIED_FRACTION = 0.5
 _DROWSINESS_ALERTS = {EventType.SLEEP, EventType.MICROSLEEP, EventType.DROWSY}
 
 
-class _Verdict(NamedTuple):
+class _Conclusion(NamedTuple):
     title: str
     detail: str
     attention: Attention  # selects the color
@@ -59,18 +59,20 @@ class DriverReport:
         self._thumbnails: dict[tuple[EventType, float], str] = {}  # by event type and onset
         self._peak_mouth_opening = 0.0
 
-    def add_state(self, state: DriverState, frame: Frame, driver: Face | None) -> None:
-        """Record the `state` and the `driver` of one `frame`. Then pass `state.ended` to `add_events`."""
+    def add_result(self, result: DriverResult) -> None:
+        """Record one frame, and the events that ended in it."""
+        state, driver = result.driver, next(iter(result.faces), None)
         # An alert shows the frame in which it started, and a yawn shows its widest mouth opening.
         if state.begun:
-            self._active_thumbnails |= dict.fromkeys(state.begun, _encode_thumbnail(frame.image, driver))
+            self._active_thumbnails |= dict.fromkeys(state.begun, _encode_thumbnail(result.image, driver))
         if driver and driver.mouth_opening > self._peak_mouth_opening + _MOUTH_OPENING_STEP:
             self._peak_mouth_opening = driver.mouth_opening
-            self._active_thumbnails[EventType.YAWN] = _encode_thumbnail(frame.image, driver)
+            self._active_thumbnails[EventType.YAWN] = _encode_thumbnail(result.image, driver)
         elif driver and driver.mouth_opening < _MOUTH_OPENING_STEP / 2:
             self._peak_mouth_opening = 0.0
         self._statistics.add_state(state)
         self._timeline.add_state(state)
+        self.add_events(state.ended)
 
     def add_events(self, events: Sequence[Event]) -> None:
         """Record `events` that have ended."""
@@ -79,9 +81,9 @@ class DriverReport:
             if event.kind in self._active_thumbnails:
                 self._thumbnails[event.kind, event.onset_s] = self._active_thumbnails[event.kind]
 
-    def render_html(self, monitor: DriverMonitor, active_events: Sequence[Event] = ()) -> str:
-        """Return the report, with the options of `monitor`, and with the `active_events` that have not ended yet."""
-        events = [*self.events, *active_events]
+    def render_html(self, monitor: DriverMonitor) -> str:
+        """Return the report, with the options and the active events of `monitor`."""
+        events = self.events + monitor.list_active_events()
         blinks = [event for event in events if event.kind is EventType.BLINK]
         episodes = group_episodes(events)
         forward = monitor.fixed_forward and "yaw {:.0f}, pitch {:.0f}".format(*monitor.fixed_forward)
@@ -91,7 +93,7 @@ class DriverReport:
             version=mvface.__version__,
             settings=monitor.settings,
             options={"driver": monitor.driver_choice, "forward": forward or "auto", **asdict(monitor.settings)},
-            verdict=self._choose_verdict(episodes),
+            conclusion=self._choose_conclusion(episodes),
             statistics=self._statistics,
             blinks=blinks,
             blinks_per_minute=self._statistics.compute_blinks_per_minute(len(blinks)),
@@ -107,21 +109,21 @@ class DriverReport:
         kind = episode.kinds[0]
         return self._thumbnails.get((kind, episode.onset_s)) or self._active_thumbnails.get(kind, "")
 
-    def _choose_verdict(self, episodes: list[Episode]) -> _Verdict:
+    def _choose_conclusion(self, episodes: list[Episode]) -> _Conclusion:
         kinds = {kind for episode in episodes for kind in episode.kinds}
         counts = Counter(episode.kinds[0] for episode in episodes)
         detail = ", ".join(f"{kind.label.lower()} ({counts[kind]})" for kind in EventType if counts[kind])
         detail = f"Episodes: {detail}." if detail else ""
         if kinds & _DROWSINESS_ALERTS:
             title = "Drowsiness and distraction detected" if kinds & DISTRACTION_ALERTS else "Drowsiness detected"
-            return _Verdict(title, detail, Attention.EYES_CLOSED)
+            return _Conclusion(title, detail, Attention.EYES_CLOSED)
         if kinds & DISTRACTION_ALERTS:
-            return _Verdict("Distraction detected", detail, Attention.AWAY)
+            return _Conclusion("Distraction detected", detail, Attention.AWAY)
         if self._statistics.unclassified_s >= _MAX_UNCLASSIFIED_FRACTION * self._statistics.total_s:
-            return _Verdict("Most of the drive could not be judged", detail, Attention.NO_FACE)
+            return _Conclusion("Most of the drive could not be classified", detail, Attention.NO_FACE)
         if any(kind.is_alert for kind in kinds):
-            return _Verdict("Part of the drive could not be judged", detail, Attention.NO_FACE)
-        return _Verdict("No drowsiness or distraction detected", detail, Attention.ON_ROAD)
+            return _Conclusion("Part of the drive could not be classified", detail, Attention.NO_FACE)
+        return _Conclusion("No drowsiness or distraction detected", detail, Attention.ON_ROAD)
 
 
 def _load_template() -> jinja2.Template:

@@ -50,9 +50,7 @@ def _make_state_field(name: str, value_type: ValueType = ValueType.TEXT, decimal
     def get_value(result: Result) -> object:
         return getattr(get_driver_state(result), name, None)
 
-    return OutputField(
-        name, get_value, value_type, decimals=decimals, csv_columns=(name,), is_per_frame=True, is_optional=True
-    )
+    return OutputField(get_value, value_type, None, (name,), decimals, is_per_frame=True, is_optional=True)
 
 
 DRIVER_FIELDS = (

@@ -23,89 +23,51 @@ _ORDERED_FIELDS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DriverSettings:
     """The thresholds of a `DriverMonitor`. The field names are also the keys of the TOML settings file.
-
-    Attributes:
-        away_side_deg: Yaw from the forward direction beyond which the driver is looking away.
-        away_down_deg: Pitch below the forward direction beyond which the driver is looking away.
-        away_up_deg: Pitch above the forward direction beyond which the driver is looking away.
-        eyes_only_side_deg: Yaw of the eyes alone, without the head, beyond which the driver is looking away.
-        back_on_road_margin_deg: Hysteresis: a glance ends this far inside those limits.
-        forward_learning_s: Duration of the initial calibration of the forward direction.
-        forward_relearning_s: Minimum time in another direction before it can become the forward direction.
-        long_distraction_s: Duration of a single glance away that triggers `long_distraction`.
-        short_distraction_s: Total time looking away that triggers `short_distraction`.
-        short_distraction_window_s: Length of the sliding window for that total.
-        short_distraction_reset_s: Time watching the road that resets that total.
-        shut_below: Eye openness at which an eye closure starts.
-        open_again_above: Eye openness above which an eye closure ends, after `dropout_s`.
-        blink_below: Eye openness below which a blink starts. At or above it, an eye closure ends at once.
-        blink_over_above: Eye openness at which a blink ends.
-        ordinary_blink_s: Maximum duration of the closures that PERCLOS excludes.
-        microsleep_s: Closure duration that triggers `microsleep`.
-        sleep_s: Closure duration that triggers `sleep`.
-        unresponsive_shut_s: Closure duration that triggers `unresponsive`.
-        expression_shut_s: Closure duration beyond which an expression no longer prevents the sleep alerts.
-        unresponsive_away_s: Time looking away after a distraction alert that triggers `unresponsive`.
-        drowsy_perclos: PERCLOS above which `drowsy` starts.
-        alert_again_perclos: PERCLOS at which `drowsy` ends.
-        perclos_window_s: Length of the sliding window for PERCLOS.
-        perclos_least_seen_s: Minimum time with visible eyes in that window before PERCLOS is computed.
-        yawn_above: Mouth opening above which a yawn starts.
-        yawn_over_below: Mouth opening at which a yawn ends.
-        yawn_s: Minimum duration of a yawn.
-        laugh_above: Probability of a smile above which an open mouth is a laugh instead of a yawn.
-        eyes_not_visible_s: Time with a face whose eyes cannot be read that triggers `eyes_not_visible`.
-        no_driver_s: Time without a face that triggers `no_driver`.
-        dropout_s: How long an eye closure or a yawn may be unobserved without ending, and how long a closure
-            continues with half-open eyes, whose openness is under `blink_below`.
-        longest_frame_gap_s: A longer gap between frames ends all active events, unless the frames are
-            regularly that far apart.
 
     Raises:
         ValueError: A value is not a positive number, is out of range, or conflicts with another value.
     """
 
-    # Direction
+    # Looking away begins at these angles from the forward direction.
     away_side_deg: float = 30.0
     away_down_deg: float = 20.0
-    back_on_road_margin_deg: float = 5.0
-    forward_learning_s: float = 2.0
-    long_distraction_s: float = 3.0
-    short_distraction_s: float = 10.0
-    short_distraction_window_s: float = 30.0
-    short_distraction_reset_s: float = 2.0
+    away_up_deg: float = 30.0
+    eyes_only_side_deg: float = 20.0  # for the eyes alone, without the head
+    back_on_road_margin_deg: float = 5.0  # hysteresis: a glance ends this far inside those limits
+    forward_learning_s: float = 2.0  # the initial calibration of the forward direction
+    forward_relearning_s: float = 15.0  # minimum time in another direction before it can become forward
+    long_distraction_s: float = 3.0  # a single glance away
+    short_distraction_s: float = 10.0  # the total time looking away
+    short_distraction_window_s: float = 30.0  # the sliding window for that total
+    short_distraction_reset_s: float = 2.0  # time watching the road that resets that total
+    unresponsive_away_s: float = 3.0  # further time looking away after a distraction alert
     # Eyes, in the units of `Face.eye_openness`
-    shut_below: float = 0.2
-    open_again_above: float = 0.4
-    blink_below: float = 0.7
-    blink_over_above: float = 0.8
-    ordinary_blink_s: float = 0.5
+    shut_below: float = 0.2  # a closure starts
+    open_again_above: float = 0.4  # it ends, after `dropout_s`
+    blink_below: float = 0.7  # a blink starts. At or above it, a closure ends at once
+    blink_over_above: float = 0.8  # a blink ends
+    ordinary_blink_s: float = 0.5  # the longest closure that PERCLOS excludes
     microsleep_s: float = 1.0
     sleep_s: float = 3.0
     unresponsive_shut_s: float = 6.0
-    unresponsive_away_s: float = 3.0
-    drowsy_perclos: float = 0.15
-    alert_again_perclos: float = 0.12
+    expression_shut_s: float = 7.0  # beyond this closure duration, an expression no longer prevents the sleep alerts
+    drowsy_perclos: float = 0.15  # `drowsy` starts
+    alert_again_perclos: float = 0.12  # it ends
     perclos_window_s: float = 60.0
-    perclos_least_seen_s: float = 30.0
+    perclos_least_seen_s: float = 30.0  # minimum time with visible eyes in that window before PERCLOS is computed
     # Mouth, in the units of `Face.mouth_opening`
-    yawn_above: float = 0.07
-    yawn_over_below: float = 0.05
-    yawn_s: float = 1.5
-    # Presence
+    yawn_above: float = 0.07  # a yawn starts
+    yawn_over_below: float = 0.05  # it ends
+    yawn_s: float = 1.5  # its minimum duration
+    laugh_above: float = 0.5  # the probability of a smile above which an open mouth is a laugh
+    # Missing observations
     no_driver_s: float = 2.0
-    dropout_s: float = 0.4
-    longest_frame_gap_s: float = 1.5
-    # New fields go last, because programs may pass values by position.
-    away_up_deg: float = 30.0
-    eyes_only_side_deg: float = 20.0
-    forward_relearning_s: float = 15.0
-    expression_shut_s: float = 7.0
-    laugh_above: float = 0.5
     eyes_not_visible_s: float = 5.0
+    dropout_s: float = 0.4  # how long a closure or a yawn continues unobserved, or a closure with half-open eyes
+    longest_frame_gap_s: float = 1.5  # a longer gap ends all active events, unless such gaps are regular
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -121,13 +83,7 @@ class DriverSettings:
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> DriverSettings:
-        """Load settings from a TOML file.
-
-        Args:
-            path: A UTF-8 TOML file with field names as its top-level keys.
-
-        Returns:
-            The settings, with defaults for the keys that the file omits.
+        """Load a UTF-8 TOML file whose top-level keys are field names. Omitted keys keep their defaults.
 
         Raises:
             SettingsError: The file is unreadable or malformed, or contains an unknown key or an invalid value.

@@ -7,7 +7,7 @@ import pytest
 
 import mvface
 from mvface.app.runtime.job import Job, run_job
-from mvface.outputs.result_writer import OutputTargets
+from mvface.driver.monitor import DriverOptions
 from mvface.sources.images.decoding import read_image
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.training.datasets.layout import COLUMBIA_TEST_DIRECTORY
@@ -17,7 +17,7 @@ SLEEP = {"microsleep", "sleep"}
 
 
 def list_event_kinds(path, **options):
-    job = Job(path, OutputTargets(), DEFAULT_CONFIG.for_driver_monitoring(), monitor=mvface.DriverMonitor(**options))
+    job = Job(path, tracker_config=DEFAULT_CONFIG.for_driver_monitoring(), driver_options=DriverOptions(**options))
     return set(run_job(job).event_counts) - {"blink"}
 
 

@@ -9,16 +9,17 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from mvface.app.gui.controllers.output_paths import get_documents_directory
-from mvface.app.gui.state.driver_analysis import DriverAnalysis, DriverOptions, FileDriverAnalysis, LiveDriverAnalysis
+from mvface.app.gui.state.driver_analysis import DriverAnalysis, FileDriverAnalysis, LiveDriverAnalysis
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.driver_settings_dialog import DriverSettingsDialog
 from mvface.app.gui.widgets.notifications import Banner
+from mvface.driver.monitor import DriverOptions
 from mvface.driver.result import get_driver_state
 from mvface.driver.settings import DriverSettings
+from mvface.driver.sinks import format_events
 from mvface.errors import OutputError
 from mvface.geometry.landmarks import get_center_and_size
 from mvface.outputs.files.writing import check_outputs, write_text
-from mvface.outputs.tables.serialization import format_events
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.utils.formatting import format_error
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
-from mvface.app.gui.controllers.output_paths import choose_video_paths
+from mvface.app.gui.controllers.output_paths import choose_video_targets
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.actions import create_action
@@ -14,7 +14,8 @@ from mvface.app.gui.widgets.notifications import Banner
 from mvface.app.gui.widgets.playback_toolbar import PlaybackToolbar
 from mvface.app.runtime.job import Job
 from mvface.errors import OutputError
-from mvface.outputs.result_writer import OutputTargets
+from mvface.outputs.config import OutputConfig
+from mvface.sources.config import SourceConfig
 from mvface.sources.time_range import FULL_RANGE
 from mvface.utils.formatting import format_error
 
@@ -66,19 +67,17 @@ class ExportController(QObject):
         if not (playback and isinstance(source_path, Path)):
             return
         try:
-            video_path, csv_path = choose_video_paths(f"{source_path.stem} tracked")
+            targets = choose_video_targets(f"{source_path.stem} tracked")
         except OutputError as error:
             self._banner.show_error(format_error(error))
             return
         playback.set_paused(True)
-        monitor = state.driver_analysis.options.create_monitor() if state.driver_analysis else None
         job = Job(
             source_path,
-            OutputTargets(video_path, csv_path),
+            OutputConfig(targets, self._preferences.get_output_layers()),
             state.tracker_config,
-            monitor=monitor,
-            layers=self._preferences.get_output_layers(),
-            time_range=self._playback_toolbar.marked_range,
+            SourceConfig(time_range=self._playback_toolbar.marked_range),
+            state.driver_analysis.options if state.driver_analysis else None,
             commits_interrupted=False,
         )
         self.dialog = ExportDialog(self._window, job)
@@ -95,11 +94,9 @@ class ExportController(QObject):
             self._banner.show_error(format_error(dialog.error_message))
         elif job_result and not job_result.was_interrupted:
             if job_result.decode_error:
-                self._banner.show_error(
-                    format_error("; ".join([job_result.decode_error, *job_result.describe_files()]))
-                )
+                self._banner.show_error(format_error("; ".join([job_result.decode_error, *job_result.file_notes])))
             elif job_result.written_paths:
-                video_path = job_result.written_paths[0]
+                video_path = dialog.job.outputs.targets["video"]
                 self._banner.show_file_message(f"Exported the video and its CSV file to {video_path}", video_path)
         dialog.hide()
         dialog.cancel_and_wait()  # the thread may still be inside `emit`, which crashes if the dialog is deleted

@@ -5,24 +5,20 @@ from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths
 
+from mvface.app.runtime.sink_table import BATCH_SUFFIXES
 from mvface.outputs.files.writing import choose_unused_paths
 
+_SINKS = ("video", "csv")
 
-def choose_video_paths(stem: str | None = None) -> tuple[Path, Path]:
-    """Return unused MP4 and CSV paths in the user's videos directory.
 
-    Args:
-        stem: The file name without a suffix, or None to use the current date and time.
+def choose_video_targets(stem: str | None = None) -> dict[str, Path]:
+    """Return unused paths in the user's Videos directory by sink name, or raise `OutputError`.
 
-    Returns:
-        The video path and the CSV path.
-
-    Raises:
-        OutputError: The directory cannot be created.
+    The default `stem` is the current date and time.
     """
     directory = _get_directory(QStandardPaths.StandardLocation.MoviesLocation)
-    video_path, csv_path = choose_unused_paths(directory, stem or _format_timestamp_stem(), [".mp4", ".csv"])
-    return video_path, csv_path
+    paths = choose_unused_paths(directory, stem or _format_timestamp_stem(), [BATCH_SUFFIXES[name] for name in _SINKS])
+    return dict(zip(_SINKS, paths, strict=True))
 
 
 def choose_snapshot_path() -> Path:

@@ -4,7 +4,7 @@ from PIL import Image
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from mvface.app.gui.controllers.output_paths import choose_snapshot_path, choose_video_paths
+from mvface.app.gui.controllers.output_paths import choose_snapshot_path, choose_video_targets
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.recorder import AsyncRecorder
@@ -13,6 +13,7 @@ from mvface.app.gui.widgets.actions import bind_to_preference, create_action, se
 from mvface.app.gui.widgets.notifications import Banner
 from mvface.app.gui.widgets.video_view import VideoView
 from mvface.errors import OutputError
+from mvface.outputs.config import OutputConfig
 from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.files.write_errors import translate_write_errors
 from mvface.rendering.annotator import annotate_frame
@@ -97,19 +98,20 @@ class RecordingController(QObject):
         if not (session and pipeline and self._video_view.result):
             return
         try:
-            video_path, csv_path = choose_video_paths()
+            targets = choose_video_targets()
         except OutputError as error:
             self._banner.show_error(format_error(error))
             return
-        layers = self._preferences.get_output_layers()
         has_audio = self.microphone_action.isChecked()
-        recorder = AsyncRecorder(
-            video_path, csv_path, pipeline.source, layers, self._recorder_finished.emit, records_microphone=has_audio
+        # A recording omits pauses and seeks, so the source's audio would lose synchronization.
+        config = OutputConfig(
+            targets, self._preferences.get_output_layers(), copies_audio=False, records_microphone=has_audio
         )
+        recorder = AsyncRecorder(config, pipeline.source, self._recorder_finished.emit)
         self._recorders.append(recorder)
         session.set_recorder(recorder)
         activity = "Recording with the microphone" if has_audio else "Recording"
-        self._banner.show_file_message(f"{activity} to {video_path}", video_path)
+        self._banner.show_file_message(f"{activity} to {recorder.video_path}", recorder.video_path)
 
     def _stop_recording(self) -> None:
         if self._session and (recorder := self.recorder):

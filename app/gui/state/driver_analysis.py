@@ -4,38 +4,22 @@ import bisect
 import math
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
-from mvface.driver.monitor import DriverMonitor
+from mvface.driver.monitor import DriverOptions
 from mvface.driver.result import apply_monitor, attach_driver_state
-from mvface.driver.settings import DriverSettings
-from mvface.driver.state import Direction, DriverChoice, DriverState, Event
+from mvface.driver.state import DriverState, Event
 from mvface.errors import MvfaceError
 from mvface.geometry.landmarks import get_center_and_size
-from mvface.outputs.result_writer import OutputTargets
 from mvface.result import Result
 from mvface.tracking.config import TrackerConfig
 
 HISTORY_S = 15.0
 _TIME_TOLERANCE_S = 1e-3
 _get_time_s = attrgetter("time_s")
-
-
-@dataclass(frozen=True)
-class DriverOptions:
-    """The arguments of a `DriverMonitor`."""
-
-    settings: DriverSettings
-    forward: Direction | None = None
-    driver: DriverChoice = "auto"
-
-    def create_monitor(self) -> DriverMonitor:
-        """Return a new monitor with these options."""
-        return DriverMonitor(self.settings, forward=self.forward, driver=self.driver)
 
 
 class DriverAnalysis(ABC):
@@ -68,14 +52,14 @@ class DriverAnalysis(ABC):
             return self._states[self._count_states(time_s - HISTORY_S) : self._count_states(time_s)]
 
     def list_events(self) -> list[Event]:
-        """Return the events so far, including the active alerts."""
+        """Return the events so far, including the active ones."""
         with self._lock:
             return self._report.events + self._monitor.list_active_events()
 
     def render_report(self) -> str:
         """Return the HTML report of the frames so far."""
         with self._lock:
-            return self._report.render_html(self._monitor, self._monitor.list_active_events())
+            return self._report.render_html(self._monitor)
 
     # The caller of each method below holds `_lock`.
 
@@ -84,8 +68,7 @@ class DriverAnalysis(ABC):
 
     def _record_result(self, result: Result) -> Result:
         result = apply_monitor(self._monitor, result)
-        self._report.add_state(result.driver, result, self._monitor.driver)
-        self._report.add_events(result.driver.ended)
+        self._report.add_result(result)
         self._states.append(result.driver)
         return result
 
@@ -119,7 +102,7 @@ class FileDriverAnalysis(DriverAnalysis):
         self.progress_message = "Analyzing…"
         self._driver_locations: list[tuple[float, float, float] | None] = []  # per state: center x and y, and size
         self._cancellation = CancellationToken()
-        job = Job(path, OutputTargets(), tracker_config)
+        job = Job(path, tracker_config=tracker_config)
         threading.Thread(target=self._analyze_file, args=(job,), name="mvface driver analysis").start()
 
     def cancel(self) -> None:
@@ -145,8 +128,6 @@ class FileDriverAnalysis(DriverAnalysis):
             decode_error = run_job(job, lambda _, result: self._add_result(result), self._cancellation).decode_error
         except MvfaceError as error:
             decode_error = str(error)
-        with self._lock:
-            self._report.add_events(self._monitor.finish())
         self.is_ready_to_save = True
         self.progress_message = decode_error and f"Incomplete: {decode_error}"
 

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 STANDARD_OUTPUT = Path("-")
@@ -71,11 +71,6 @@ def shorten_stem(stem: str, reserved_byte_count: int) -> str:
     while stem and len(os.fsencode(stem + checksum)) > max_byte_count:
         stem = stem[:-1]
     return stem + checksum
-
-
-def format_paths(paths: Iterable[Path]) -> str:
-    """Return `paths` as a list for a message."""
-    return " and ".join(map(str, paths))
 
 
 def _split_name(path: Path) -> tuple[str, str]:

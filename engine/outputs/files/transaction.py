@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,12 +16,11 @@ from mvface.outputs.files.names import (
     PARTIAL_MARKER,
     PREVIOUS_MARKER,
     follow_symlink,
-    format_paths,
     generate_marked_paths,
     is_stream,
 )
 from mvface.outputs.files.staged_directory import StagedDirectory
-from mvface.outputs.files.write_errors import make_write_error
+from mvface.outputs.files.write_errors import make_write_error, translate_write_errors
 
 
 class _StagedFile(NamedTuple):
@@ -35,6 +34,7 @@ class OutputTransaction:
     """A context manager for the files of one run. Each is NAME.partial.EXT until `commit`, and stays so without it.
 
     An exception that leaves the block gets the partial files' names: in its message, or in a note if it is unexpected.
+    Any failure of its own is an `OutputError`.
 
     Args:
         targets: The paths that may be staged.
@@ -42,12 +42,14 @@ class OutputTransaction:
 
     Attributes:
         written_paths: The targets that were committed.
-        previous_paths: The new names of the old files at targets that this run did not write.
+        omitted_targets: The reason for each target that has no result. On `commit`, an old file there that may be
+            replaced is renamed to NAME.previous.EXT, so that it cannot be mistaken for the result.
     """
 
     def __init__(self, targets: Sequence[Path], overwrite: bool = False) -> None:
         self.written_paths: list[Path] = []
-        self.previous_paths: list[Path] = []
+        self.omitted_targets: dict[Path, str] = {}
+        self._previous_paths: list[Path] = []
         self._targets = targets
         self._overwrite = overwrite
         self._staged_files: list[_StagedFile] = []
@@ -60,12 +62,8 @@ class OutputTransaction:
         return [staged.partial_path for staged in self._staged_files + self._staged_directories]
 
     def stage_file(self, target: Path) -> Path:
-        """Return the path to write for `target`: a new, empty partial file, or `target` itself if it is a stream.
-
-        Raises:
-            OutputError: The file cannot be created.
-        """
-        try:
+        """Return the path to write for `target`: a new, empty partial file, or `target` itself if it is a stream."""
+        with translate_write_errors(target):
             if is_stream(target):
                 return target
             destination = follow_symlink(target)
@@ -75,22 +73,14 @@ class OutputTransaction:
                 with suppress(FileExistsError):
                     descriptor = os.open(partial_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
                     break
-        except OSError as error:
-            raise make_write_error(target, error) from error
         self._descriptors.callback(_close_descriptor, descriptor)
         self._staged_files.append(_StagedFile(target, destination, partial_path, descriptor))
         return partial_path
 
     def stage_directory(self, target: Path, name_pattern: re.Pattern[str]) -> Path:
-        """Return a new directory, whose files replace those in `target` that match `name_pattern` on `commit`.
-
-        Raises:
-            OutputError: The directory cannot be created.
-        """
-        try:
+        """Return a new directory, whose files replace those in `target` that match `name_pattern` on `commit`."""
+        with translate_write_errors(target):
             self._staged_directories.append(StagedDirectory(target, name_pattern))
-        except OSError as error:
-            raise make_write_error(target, error) from error
         return self._staged_directories[-1].partial_path
 
     def check_staged_files(self) -> None:
@@ -101,15 +91,11 @@ class OutputTransaction:
             missing = path if path.parent.is_dir() else f"directory {path.parent}"
             raise OutputError(f"cannot write {target}: {missing} was removed or renamed during the run")
 
-    def commit(self, *, is_complete: bool = True, unwritten_targets: Iterable[Path] = ()) -> None:
+    def commit(self, *, is_complete: bool = True) -> None:
         """Move the staged files, which must be closed, to their targets. After an error, none has been moved.
 
-        The staged directories follow, file by file. An error there leaves the rest of their files staged.
-
-        Args:
-            is_complete: If False, a file whose target exists keeps its partial name.
-            unwritten_targets: Targets for which the run has no result. An old file that may be replaced is renamed
-                to NAME.previous.EXT, so that it cannot be mistaken for the result.
+        The staged directories follow, file by file. An error there leaves the rest of their files staged. Unless
+        `is_complete`, a file whose target exists keeps its partial name.
 
         Raises:
             OutputError: A partial file is gone, a target cannot be replaced, or one exists without `overwrite`.
@@ -124,7 +110,7 @@ class OutputTransaction:
         self._descriptors.close()  # Windows cannot rename an open file
         previous_paths, backup_paths = [], []
         with ExitStack() as rollback:
-            for target in unwritten_targets:
+            for target in self.omitted_targets:
                 with _translate_commit_errors(target):
                     if may_replace and target.is_file() and not is_stream(target):
                         previous_paths.append(self._move_aside(follow_symlink(target), rollback))
@@ -142,7 +128,7 @@ class OutputTransaction:
             with suppress(OSError):  # the results are in place regardless
                 path.unlink()
         self.written_paths = [file.target for file in files]
-        self.previous_paths = previous_paths
+        self._previous_paths = previous_paths
         self._staged_files = [file for file in self._staged_files if file not in files]
         for directory in self._staged_directories.copy():
             with _translate_commit_errors(directory.target):
@@ -152,6 +138,16 @@ class OutputTransaction:
                     self.written_paths.append(directory.target)
                 elif is_complete:
                     raise FileExistsError
+
+    def describe_files(self) -> list[str]:
+        """Return one clause for each kind of file that was written, left partial, omitted or renamed."""
+        templates = (
+            ("wrote {}", self.written_paths),
+            ("left incomplete results in {}", self.partial_paths),
+            *((f"did not write {{}}, because {reason}", [path]) for path, reason in self.omitted_targets.items()),
+            ("renamed the old file to {}", self._previous_paths),
+        )
+        return [template.format(_format_paths(paths)) for template, paths in templates if paths]
 
     def discard(self) -> None:
         """Delete the staged files, which must be closed."""
@@ -178,7 +174,7 @@ class OutputTransaction:
                 else:
                     path.unlink()
         if kept_paths:
-            note = f"what was written is in {format_paths(kept_paths)}"
+            note = f"what was written is in {_format_paths(kept_paths)}"
             if isinstance(error, MvfaceError):
                 error.args = (f"{error}; {note}",)
             else:
@@ -195,6 +191,10 @@ class OutputTransaction:
         destination.rename(previous_path)
         rollback.callback(_undo_move, destination, previous_path)
         return previous_path
+
+
+def _format_paths(paths: list[Path]) -> str:
+    return " and ".join(map(str, paths))
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Writes results to a Parquet file, one row group at a time."""
 
 import json
-from collections.abc import Sequence
 from contextlib import ExitStack
 from io import BufferedWriter
 from pathlib import Path
@@ -9,46 +8,32 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mvface.outputs.files.metadata import Metadata
-from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.files.write_errors import translate_write_errors
 from mvface.outputs.files.writing import open_output_file
+from mvface.outputs.sink import Sink, SinkContext
 from mvface.outputs.tables.arrow_table import TableBuilder
-from mvface.outputs.tables.fields import OutputField
 from mvface.result import Result
 
 _METADATA_KEY = "mvface"
 _PANDAS_ATTRS_KEY = "PANDAS_ATTRS"  # `pandas.read_parquet` loads this one into `DataFrame.attrs`
 
 
-class ParquetWriter:
-    """A Parquet file with the CSV's columns. It is readable once it is closed.
+class ParquetSink(Sink):
+    """A Parquet file with the CSV's columns. It is readable once it is closed."""
 
-    Args:
-        path: The target, or `STANDARD_OUTPUT`.
-        transaction: The transaction in which to stage the file.
-        fields: The fields to write.
-        metadata: Describes the run.
-
-    Raises:
-        OutputError: The file cannot be opened, written or closed.
-    """
-
-    def __init__(
-        self, path: Path, transaction: OutputTransaction, fields: Sequence[OutputField], metadata: Metadata
-    ) -> None:
+    def __init__(self, path: Path, context: SinkContext) -> None:
         self._path = path
-        self._builder = TableBuilder(fields)
+        self._builder = TableBuilder(context.fields)
         schema = self._builder.schema.with_metadata(
             {
-                _METADATA_KEY: json.dumps(metadata),
-                _PANDAS_ATTRS_KEY: json.dumps({_METADATA_KEY: metadata}),
+                _METADATA_KEY: json.dumps(context.metadata),
+                _PANDAS_ATTRS_KEY: json.dumps({_METADATA_KEY: context.metadata}),
                 "pandas": json.dumps(_describe_pandas_types(self._builder.schema)),
             }
         )
         float_columns = [column.name for column in schema if pa.types.is_floating(column.type)]
         with translate_write_errors(path), ExitStack() as stack:
-            file = stack.enter_context(BufferedWriter(open_output_file(transaction.stage_file(path))))
+            file = stack.enter_context(BufferedWriter(open_output_file(context.transaction.stage_file(path))))
             self._writer = pq.ParquetWriter(
                 file,
                 schema,
@@ -60,14 +45,12 @@ class ParquetWriter:
             self._resources = stack.pop_all()
 
     def write_result(self, result: Result) -> None:
-        """Add the rows of `result`."""
         self._builder.add_result(result)
         if self._builder.is_full:
             with translate_write_errors(self._path):
                 self._write_batch()
 
     def close(self) -> None:
-        """Write the buffered rows and the footer."""
         with translate_write_errors(self._path), self._resources:
             self._write_batch()
 

@@ -1,15 +1,13 @@
-"""Formats results as CSV, JSON Lines and iBUG .pts."""
+"""Formats results as CSV and JSON Lines."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
-from mvface.driver.state import Event
 from mvface.face import Face
-from mvface.geometry.landmarks import LANDMARK_COUNT
 from mvface.outputs.tables.fields import OutputField, ValueType, list_column_fields
 from mvface.result import Result
 
@@ -53,24 +51,13 @@ class JsonFormatter:
         for field in fields:
             if field.json_key:
                 members = self._frame_members if field.is_per_frame else self._face_members
-                members.append((field.json_key, field.get_value, _ROUNDERS[field.value_type], field.decimals))
+                members.append((field.json_key, field.get_value, _ROUNDERS.get(field.value_type), field.decimals))
 
     def format_line(self, result: Result) -> str:
         """Return `result` as one line of JSON."""
         frame_object = _build_json_object(self._frame_members, result)
         frame_object["faces"] = [_build_json_object(self._face_members, face) for face in result.faces]
         return orjson.dumps(frame_object, option=_JSON_LINE_OPTIONS).decode()
-
-
-def format_events(events: Iterable[Event]) -> str:
-    """Return the driver `events` as JSON Lines."""
-    return "".join(f"{event.to_json()}\n" for event in events)
-
-
-def format_pts(face: Face) -> str:
-    """Return the landmarks of `face` in the iBUG .pts format, whose pixel coordinates are one-based."""
-    rows = "".join(f"{x + 1:.3f} {y + 1:.3f}\n" for x, y in face.landmarks.tolist())
-    return f"version: 1\nn_points: {LANDMARK_COUNT}\n{{\n{rows}}}\n"
 
 
 class _CellFormat(NamedTuple):
@@ -108,7 +95,7 @@ class _RowTemplate:
 
 def _make_cell_format(field: OutputField) -> _CellFormat:
     get_value = field.get_value
-    decimals = field.decimals
+    decimals, is_mapping = field.decimals, field.value_type is ValueType.MAPPING
     blank_cells = _format_blank_cells(field)
     conversion = f"%.{decimals}f" if decimals else "%d"
     template = ",".join([conversion] * len(field.csv_columns))
@@ -123,14 +110,8 @@ def _make_cell_format(field: OutputField) -> _CellFormat:
 
     def format_optional(subject: Any) -> str:
         value = get_value(subject)
-        return blank_cells if value is None else template % value
+        return blank_cells if value is None else template % (tuple(value.values()) if is_mapping else value)
 
-    def format_mapping(subject: Any) -> str:
-        mapping = get_value(subject)
-        return blank_cells if mapping is None else template % tuple(mapping.values())
-
-    if field.value_type is ValueType.MAPPING:
-        return _CellFormat("%s", format_mapping)
     if field.value_type is ValueType.TEXT:
         return _CellFormat("%s", lambda subject: _format_text_cell(get_value(subject) or ""))
     if field.value_type is ValueType.ARRAY:
@@ -160,14 +141,6 @@ def _build_json_object(members: list[_JsonMember], subject: Result | Face) -> di
     return json_object
 
 
-def _round_tuple(values: tuple[float, ...], decimals: int) -> list[float]:
-    return [round(value, decimals) for value in values]
-
-
-def _round_mapping(mapping: dict[Any, float], decimals: int) -> dict[str, float]:
-    return {str(key): round(value, decimals) for key, value in mapping.items()}
-
-
 def _round_array(values: np.ndarray, decimals: int) -> np.ndarray:
     """Return a rounded C-contiguous float64 copy. It equals `np.round`, but works in place and so is faster."""
     scale = _POWERS_OF_TEN[decimals]
@@ -178,11 +151,9 @@ def _round_array(values: np.ndarray, decimals: int) -> np.ndarray:
     return rounded
 
 
-_ROUNDERS: dict[ValueType, _Rounder | None] = {
-    ValueType.INTEGER: None,
+_ROUNDERS: dict[ValueType, _Rounder] = {
     ValueType.FLOAT: round,
-    ValueType.TUPLE: _round_tuple,
-    ValueType.MAPPING: _round_mapping,
+    ValueType.TUPLE: lambda values, decimals: [round(value, decimals) for value in values],
+    ValueType.MAPPING: lambda mapping, decimals: {str(key): round(mapping[key], decimals) for key in mapping},
     ValueType.ARRAY: _round_array,
-    ValueType.TEXT: None,
 }

@@ -3,30 +3,20 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from mvface.attributes.blinks import BlinkDetector, BlinkThresholds
+from mvface.errors import OutputError
 from mvface.face import ACTIVE_PROBABILITY, SMILE_ACTION_UNIT, Face
+from mvface.outputs.sink import SinkContext, TextSink
 from mvface.result import Result
+from mvface.utils.timers import is_frame_gap
 
 _MAX_CAMERA_GAZE_DEG = 10.0
 _MAX_BLINK_FRAME_INTERVAL_S = 0.15  # at a lower frame rate, many blinks fall between two frames
-# An interval is an outage or a seek, and not time in view, if it exceeds both of these.
-_MIN_GAP_S, _MIN_GAP_RATIO = 1.0, 3.0  # the ratio is to the previous interval
 
-# Column -> decimals, in the order of the fields of `PersonSummary`.
-_CSV_DECIMALS = {
-    "face_id": 0,
-    "first_seen_s": 3,
-    "last_seen_s": 3,
-    "frame_count": 0,
-    "time_in_view_s": 3,
-    "eyes_measured_s": 3,
-    "blink_count": 0,
-    "blinks_per_minute": 1,
-    "smiling_fraction": 3,
-    "looking_at_camera_fraction": 3,
-}
+_CSV_DECIMALS = (0, 3, 3, 0, 3, 3, 0, 1, 3, 3)  # for each field of `PersonSummary`
 
 
 class PersonSummary(NamedTuple):
@@ -64,7 +54,8 @@ class SummaryBuilder:
         self._people: dict[int, _PersonTotals] = {}
         self._pending_faces: list[Face] = []  # of the latest frame, whose duration is not known yet
         self._pending_time_s: float | None = None
-        self._interval_s = 0.0
+        self._interval_s = 0.0  # the latest one that was no gap
+        self._previous_interval_s = math.inf
         self._frame_index = 0
 
     def add_result(self, result: Result) -> None:
@@ -73,8 +64,8 @@ class SummaryBuilder:
             raise ValueError("results must be tracked frames: an id in independently fitted images is not a person")
         if self._pending_time_s is not None:
             interval_s = result.time_s - self._pending_time_s
-            max_interval_s = max(_MIN_GAP_S, _MIN_GAP_RATIO * self._interval_s) if self._interval_s else math.inf
-            is_gap = not 0 <= interval_s <= max_interval_s
+            is_gap = is_frame_gap(interval_s, self._previous_interval_s)
+            self._previous_interval_s = interval_s
             if not is_gap:
                 self._interval_s = interval_s
             self._count_pending_faces(self._pending_time_s)
@@ -110,11 +101,27 @@ def summarize_people(results: Iterable[Result]) -> list[PersonSummary]:
     return builder.finish_summaries()
 
 
+class SummarySink(TextSink):
+    """One CSV row per person."""
+
+    def __init__(self, path: Path, context: SinkContext) -> None:
+        if context.source.is_independent:
+            raise OutputError(f"cannot write {path}: a summary requires a video, and these are unrelated images")
+        super().__init__(path, context)
+        self._builder = SummaryBuilder()
+
+    def write_result(self, result: Result) -> None:
+        self._builder.add_result(result)
+
+    def format_end(self) -> str:
+        return format_summary_csv(self._builder.finish_summaries())
+
+
 def format_summary_csv(summaries: Iterable[PersonSummary]) -> str:
     """Return a header, and one line for each of `summaries`. None is blank."""
-    lines = [",".join(_CSV_DECIMALS)]
+    lines = [",".join(PersonSummary._fields)]
     for summary in summaries:
-        cells = zip(summary, _CSV_DECIMALS.values(), strict=True)
+        cells = zip(summary, _CSV_DECIMALS, strict=True)
         lines.append(",".join("" if value is None else f"{value:.{decimals}f}" for value, decimals in cells))
     return "\n".join(lines) + "\n"
 

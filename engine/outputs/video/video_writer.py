@@ -77,7 +77,6 @@ class VideoWriter:
         color_tags: ColorTags | None = None,
         audio_track: AudioTrack | CaptureBuffer | None = None,
         is_live: bool = False,
-        *,
         partial_path: Path | None = None,
     ) -> None:
         self._path = path

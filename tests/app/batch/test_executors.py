@@ -9,7 +9,8 @@ from support import decode_video, read_csv, wait_until
 from mvface.app.batch.executors import open_executor
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job
-from mvface.outputs.result_writer import OutputTargets
+from mvface.outputs.config import OutputConfig
+from mvface.sources.config import SourceConfig
 from mvface.tracking.config import DEFAULT_CONFIG
 
 
@@ -19,7 +20,7 @@ def test_job_dispatched_after_cancellation_keeps_existing_outputs(tmp_path, proc
     token = CancellationToken()
     with open_executor(process_count, None, token) as executor:
         token.cancel(signal.SIGTERM)
-        job = Job("demo", OutputTargets(csv=tmp_path / "a.csv"), DEFAULT_CONFIG, overwrite=True)
+        job = Job("demo", OutputConfig({"csv": tmp_path / "a.csv"}, overwrite=True))
         assert executor.submit_job(job).result() is None
     assert (tmp_path / "a.csv").read_text() == "old"
 
@@ -45,7 +46,13 @@ def test_cluster_completes_the_batch_after_a_worker_is_killed(tmp_path, batch_co
 
 def test_canceled_cluster_job_stops_and_commits_nothing(tmp_path):
     distributed = pytest.importorskip("distributed")
-    job = Job("demo", OutputTargets(csv=tmp_path / "a.csv"), DEFAULT_CONFIG, realtime=True, commits_interrupted=False)
+    job = Job(
+        "demo",
+        OutputConfig({"csv": tmp_path / "a.csv"}),
+        DEFAULT_CONFIG,
+        SourceConfig(realtime=True),
+        commits_interrupted=False,
+    )
     with distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -9,14 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_cli_error, read_csv
 
+import mvface
 from mvface.app.batch.journal import JOURNAL_FILE, BatchJournal
-
-# Written by mvface 0.1.0 for the clips of `format_1_arguments`. Its last line is truncated, as after SIGKILL.
-FORMAT_1_JOURNAL = Path(__file__).with_name("journal_format_1.jsonl")
 
 
 @pytest.fixture
-def format_1_arguments(tmp_path):
+def stored_arguments(tmp_path):
     """Recreate the clips of the stored journal, with the same sizes and modification times."""
     clips = [tmp_path / "in" / name for name in ("finished", "corrupt", "interrupted")]
     for clip in clips:
@@ -30,25 +28,34 @@ def format_1_arguments(tmp_path):
     return ["track", *clips, "--out-dir", "out", "--write", "csv"]
 
 
-def read_format_1_journal(root):
-    return FORMAT_1_JOURNAL.read_text().replace("{root}/in/", json.dumps(f"{root.resolve() / 'in'}{os.sep}")[1:-1])
+def read_stored_journal(format_version, root):
+    """Versions 0.1.0 and 0.2.0 wrote formats 1 and 2. The last line of each is truncated, as after SIGKILL."""
+    text = Path(__file__).with_name(f"journal_format_{format_version}.jsonl").read_text()
+    return text.replace("{root}/in/", json.dumps(f"{root.resolve() / 'in'}{os.sep}")[1:-1])
 
 
-def test_format_1_outputs_keep_their_names_and_are_replaced_only_with_overwrite(run_cli, tmp_path, format_1_arguments):
-    (tmp_path / "out" / JOURNAL_FILE).write_text(read_format_1_journal(tmp_path))
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_stored_outputs_keep_their_names_and_are_replaced_only_with_overwrite(
+    run_cli, tmp_path, monkeypatch, stored_arguments, format_version
+):
+    monkeypatch.setattr(mvface, "__version__", "99.0")
+    (tmp_path / "out" / JOURNAL_FILE).write_text(read_stored_journal(format_version, tmp_path))
     paths = [tmp_path / f"out/{stem}.csv" for stem in ("corrupt", "finished", "interrupted")]
-    for path in paths:
+    old_paths = paths if format_version == 1 else paths[:2]  # format 2 names a file only when it is complete
+    for path in old_paths:
         path.write_text("old")
-    result = run_cli(*format_1_arguments)
-    assert result.returncode == 1 and "3 clips: 3 failed" in result.stderr
+    result = run_cli(*stored_arguments)
+    assert result.returncode == 1 and f"3 clips: {len(old_paths)} failed" in result.stderr
     assert "finished.csv was written by another version of mvface; pass --overwrite" in result.stderr
-    assert "interrupted.csv is from a run that did not finish; pass --overwrite" in result.stderr
-    assert [path.read_text() for path in paths] == ["old"] * 3
+    assert ("interrupted.csv is from a run that did not finish; pass --overwrite" in result.stderr) == (
+        format_version == 1
+    )
+    assert [path.read_text() for path in old_paths] == ["old"] * len(old_paths)
 
-    assert run_cli(*format_1_arguments, "--overwrite").returncode == 3
+    assert run_cli(*stored_arguments, "--overwrite").returncode == 3
     assert sorted(tmp_path.glob("out/*.csv")) == paths
     assert [len(read_csv(path)) for path in paths] == [1, 2, 2]
-    assert "3 clips: 2 skipped, 1 corrupt" in run_cli(*format_1_arguments).stderr
+    assert "3 clips: 2 skipped, 1 corrupt" in run_cli(*stored_arguments).stderr
 
 
 def test_newer_journal_format_is_rejected(run_cli, tmp_path):

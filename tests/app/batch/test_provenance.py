@@ -7,11 +7,12 @@ from mvface.app.batch import runner
 from mvface.app.batch.provenance import compute_provenance
 from mvface.app.runtime.job import Job
 from mvface.errors import SourceError
-from mvface.outputs.result_writer import OutputTargets
+from mvface.outputs.config import OutputConfig
+from mvface.sources.config import SourceConfig
 from mvface.sources.time_range import TimeRange
-from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
+from mvface.tracking.config import TrackerConfig
 
-JOB = Job("demo", OutputTargets(), DEFAULT_CONFIG)
+JOB = Job("demo")
 
 
 def test_provenance_depends_on_the_clip_and_on_every_setting(tmp_path):
@@ -22,11 +23,14 @@ def test_provenance_depends_on_the_clip_and_on_every_setting(tmp_path):
     original = compute_provenance(clip, JOB, "hash")
     for setting in ({"max_faces": 2}, {"method": "smr"}, {"smoothing": 0.0}, {"focal_px": 500.0}):
         assert compute_provenance(clip, replace(JOB, tracker_config=TrackerConfig(**setting)), "hash") != original
-    assert compute_provenance(clip, replace(JOB, folder_rate_hz=10.0), "hash") != original
+    assert compute_provenance(clip, replace(JOB, source_config=SourceConfig(folder_rate_hz=10.0)), "hash") != original
     for time_range in (TimeRange(start_s=1), TimeRange(end_s=1)):
-        assert compute_provenance(clip, replace(JOB, time_range=time_range), "hash") != original
+        assert (
+            compute_provenance(clip, replace(JOB, source_config=SourceConfig(time_range=time_range)), "hash")
+            != original
+        )
     for layers in (None, frozenset({"box"})):
-        assert compute_provenance(clip, replace(JOB, layers=layers), "hash") != original
+        assert compute_provenance(clip, replace(JOB, outputs=OutputConfig(layers=layers)), "hash") != original
     assert compute_provenance(clip, replace(JOB, tracker_config=TrackerConfig(models="moved")), "hash") == original
     clip.write_text("ab")
     assert compute_provenance(clip, JOB, "hash") != original

@@ -15,7 +15,7 @@ from support import assert_cli_error, read_csv, serve_mjpeg, write_clip
 import mvface
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
-from mvface.outputs.result_writer import OutputTargets
+from mvface.outputs.config import OutputConfig
 from mvface.tracking.config import TrackerConfig
 
 
@@ -84,7 +84,7 @@ def test_photo_with_another_kind_of_source_is_a_usage_error(run_cli, photos, oth
 
 
 def test_metadata_is_in_the_parquet_file_and_beside_the_csv_without_credentials(run_cli, portrait, models):
-    outputs, token = OutputTargets(csv=Path("a.csv"), parquet=Path("a.parquet")), CancellationToken()
+    outputs, token = OutputConfig({"csv": Path("a.csv"), "parquet": Path("a.parquet")}), CancellationToken()
     with serve_mjpeg(portrait) as address:
         job = Job(f"http://user:SECRET@{address}/video?key=SECRET", outputs, TrackerConfig(max_faces=2))
         run_job(job, lambda *_: token.cancel(), token)

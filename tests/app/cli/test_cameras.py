@@ -13,7 +13,6 @@ def capture(monkeypatch):
     capture = FakeVideoCapture(np.zeros((48, 64, 3), np.uint8))
     monkeypatch.setattr(cv2, "VideoCapture", capture)
     monkeypatch.setattr(camera, "list_cameras", lambda: [camera.Camera(2, "Front"), camera.Camera(4, "Desk")])
-    monkeypatch.setattr(camera, "_MAX_MEASUREMENT_S", 0.05)
     return capture
 
 

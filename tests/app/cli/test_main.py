@@ -8,7 +8,7 @@ import pytest
 from support import write_clip
 
 from mvface.app.cli.main import app
-from mvface.app.cli.options import insert_default_opentrack_address
+from mvface.app.cli.options import insert_default_addresses
 from mvface.sources.devices import camera
 
 RECORDING_OPTIONS = "--overlay --microphone --start --end --camera-mode"
@@ -107,9 +107,9 @@ def test_train_rejects_labels_with_a_baseline_recipe(run_cli, tmp_path):
 
 
 def test_opentrack_address_is_optional():
-    assert insert_default_opentrack_address(["--opentrack", "a.mp4"]) == ["--opentrack=127.0.0.1:4242", "a.mp4"]
-    assert insert_default_opentrack_address(["0", "--opentrack"]) == ["0", "--opentrack=127.0.0.1:4242"]
-    assert insert_default_opentrack_address(["--opentrack", "[::1]:9"]) == ["--opentrack", "[::1]:9"]
+    assert insert_default_addresses(["--opentrack", "a.mp4"]) == ["--opentrack=127.0.0.1:4242", "a.mp4"]
+    assert insert_default_addresses(["0", "--opentrack"]) == ["0", "--opentrack=127.0.0.1:4242"]
+    assert insert_default_addresses(["--opentrack", "[::1]:9"]) == ["--opentrack", "[::1]:9"]
 
 
 def list_imported_modules(*arguments):

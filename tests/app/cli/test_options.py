@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
+from support import read_csv, write_clip
 
-from mvface.app.cli import options, track
+from mvface.app.cli import options
 
 
 @pytest.fixture
@@ -39,9 +41,8 @@ def test_commands_expand_their_sources_on_windows(windows_directory, run_cli):
     assert "*.mp4 matches 3 files, expected 1" in run_cli("monitor", "*.mp4").stderr
 
 
-@pytest.mark.parametrize(("arguments", "expected"), [([], False), (["--independent"], True)])
-def test_independent_flag_reaches_the_job(run_cli, monkeypatch, arguments, expected):
-    jobs = []
-    monkeypatch.setattr(track, "run_track", jobs.append)
-    run_cli("track", "demo", *arguments)
-    assert [job.independent for job in jobs] == [expected]
+@pytest.mark.parametrize(("arguments", "expected_count"), [([], 1), (["--independent"], 2)])
+def test_independent_flag_gives_every_face(run_cli, tmp_path, portrait, arguments, expected_count):
+    clip = write_clip(tmp_path / "clip.mp4", [np.hstack([portrait] * 2)])
+    run_cli("track", clip, "--csv", "out.csv", *arguments)
+    assert len(read_csv(tmp_path / "out.csv")) == expected_count

@@ -5,8 +5,7 @@ from support import read_csv
 
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
-from mvface.outputs.result_writer import OutputTargets
-from mvface.tracking.config import DEFAULT_CONFIG
+from mvface.outputs.config import OutputConfig
 
 
 def test_token_keeps_the_first_signal_and_runs_only_registered_callbacks():
@@ -27,7 +26,7 @@ def test_canceled_token_runs_a_new_callback_immediately():
 
 
 def test_cancellation_stops_only_the_job_that_has_the_token(tmp_path):
-    job = Job("demo", OutputTargets(csv=tmp_path / "out.csv"), DEFAULT_CONFIG, overwrite=True)
+    job = Job("demo", OutputConfig({"csv": tmp_path / "out.csv"}, overwrite=True))
     token = CancellationToken()
     canceled = run_job(job, lambda *_: token.cancel(), token)
     assert canceled.was_interrupted and 0 < canceled.frame_count == len(read_csv(tmp_path / "out.csv")) < 240

@@ -15,10 +15,11 @@ from support import decode_video, read_csv, serve_mjpeg, write_clip
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
 from mvface.errors import OutputError
-from mvface.outputs.result_writer import OutputTargets
-from mvface.tracking.config import DEFAULT_CONFIG
+from mvface.outputs.config import OutputConfig
+from mvface.sources.config import SourceConfig
 
-OUTPUTS = OutputTargets(Path("out/a.mp4"), Path("out/a.csv"))
+VIDEO_PATH, CSV_PATH = Path("out/a.mp4"), Path("out/a.csv")
+OUTPUTS = OutputConfig({"video": VIDEO_PATH, "csv": CSV_PATH}, overwrite=True)
 
 
 @pytest.fixture
@@ -26,9 +27,9 @@ def job(tmp_path, monkeypatch):
     """A job that may overwrite, and whose CSV file exists."""
     monkeypatch.chdir(tmp_path)
     Path("out").mkdir()
-    OUTPUTS.csv.write_text("old")
+    CSV_PATH.write_text("old")
     images = list(np.random.default_rng(0).integers(0, 256, (90, 48, 64, 3), np.uint8))
-    return Job(write_clip(Path("clip.mkv"), images), OUTPUTS, DEFAULT_CONFIG, overwrite=True)
+    return Job(write_clip(Path("clip.mkv"), images), OUTPUTS)
 
 
 def run_until_first_result(job):
@@ -42,9 +43,9 @@ def list_output_names():
 
 def test_interrupted_file_commits_only_what_replaces_nothing(job):
     job_result = run_until_first_result(job)
-    assert list_output_names() == ["a.csv", "a.mp4", "a.partial.csv"] and OUTPUTS.csv.read_text() == "old"
-    assert (job_result.written_paths, job_result.partial_paths) == ([OUTPUTS.video], [Path("out/a.partial.csv")])
-    assert len(read_csv(*job_result.partial_paths)) == len(decode_video(OUTPUTS.video)) == job_result.frame_count
+    assert list_output_names() == ["a.csv", "a.mp4", "a.partial.csv"] and CSV_PATH.read_text() == "old"
+    assert (job_result.written_paths, job_result.partial_paths) == ([VIDEO_PATH], [Path("out/a.partial.csv")])
+    assert len(read_csv(*job_result.partial_paths)) == len(decode_video(VIDEO_PATH)) == job_result.frame_count
 
 
 def test_interrupted_job_can_commit_nothing(job):
@@ -54,8 +55,8 @@ def test_interrupted_job_can_commit_nothing(job):
 
 def test_interrupted_realtime_file_without_a_duration_replaces_nothing(job, portrait):
     clip = write_clip(Path("clip.h264"), [portrait] * 30)
-    assert run_until_first_result(replace(job, source=clip, realtime=True)).was_interrupted
-    assert OUTPUTS.csv.read_text() == "old"
+    assert run_until_first_result(replace(job, source=clip, source_config=SourceConfig(realtime=True))).was_interrupted
+    assert CSV_PATH.read_text() == "old"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no FIFOs")
@@ -65,36 +66,36 @@ def test_video_from_a_pipe_with_audio_has_every_frame(job):
     os.mkfifo(pipe := Path("pipe.ts"))
     threading.Thread(target=pipe.write_bytes, args=(data,), daemon=True).start()
     job_result = run_job(replace(job, source=pipe))
-    assert not job_result.decode_error and len(decode_video(OUTPUTS.video)) == len(images)
+    assert not job_result.decode_error and len(decode_video(VIDEO_PATH)) == len(images)
 
 
 def test_stopping_a_stream_commits(job, portrait):
     with serve_mjpeg(portrait) as address:
         job_result = run_until_first_result(replace(job, source=f"http://{address}/video"))
     assert job_result.written_paths == OUTPUTS.paths and list_output_names() == ["a.csv", "a.csv.meta.json", "a.mp4"]
-    assert len(read_csv(OUTPUTS.csv)) == job_result.frame_count
+    assert len(read_csv(CSV_PATH)) == job_result.frame_count
 
 
 def test_truncated_source_does_not_replace_an_output(job, run_cli):
     os.truncate(job.source, job.source.stat().st_size * 2 // 3)
-    result = run_cli("track", job.source, "--csv", OUTPUTS.csv, "--overwrite")
+    result = run_cli("track", job.source, "--csv", CSV_PATH, "--overwrite")
     assert result.returncode == 3 and "a.partial.csv" in result.stderr and "wrote" not in result.stderr
-    assert OUTPUTS.csv.read_text() == "old"
+    assert CSV_PATH.read_text() == "old"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot remove an open file")
-@pytest.mark.parametrize("check_interval_s", [0, 999])
-def test_removed_output_directory_is_an_error(job, monkeypatch, check_interval_s):
-    monkeypatch.setattr("mvface.outputs.result_writer._FILE_CHECK_INTERVAL_S", check_interval_s)
-    indices = []
+@pytest.mark.parametrize("realtime", [False, True])
+def test_removed_output_directory_is_an_error_within_a_second(job, realtime):
+    times_s = []
 
     def remove_directory(_, result):
-        indices.append(result.index)
+        times_s.append(result.captured_s)
         shutil.rmtree("out", ignore_errors=True)
 
+    outputs = OutputConfig({"csv": CSV_PATH}, overwrite=True)
     with pytest.raises(OutputError, match="directory out was removed"):
-        run_job(replace(job, outputs=OutputTargets(csv=OUTPUTS.csv)), remove_directory)
-    assert len(indices) == (90 if check_interval_s else 1)
+        run_job(replace(job, outputs=outputs, source_config=SourceConfig(realtime=realtime)), remove_directory)
+    assert times_s[-1] - times_s[0] <= 1
 
 
 def test_pipe_that_closes_before_the_first_frame_leaves_no_file(job, monkeypatch):
@@ -102,8 +103,8 @@ def test_pipe_that_closes_before_the_first_frame_leaves_no_file(job, monkeypatch
     os.close(read_descriptor)
     with os.fdopen(write_descriptor, "w") as pipe:
         monkeypatch.setattr(sys, "stdout", pipe)
-        job_result = run_job(replace(job, outputs=replace(OUTPUTS, jsonl=Path("-"))))
-    assert job_result.was_pipe_closed and list_output_names() == ["a.csv"] and OUTPUTS.csv.read_text() == "old"
+        job_result = run_job(replace(job, outputs=replace(OUTPUTS, targets=OUTPUTS.targets | {"jsonl": Path("-")})))
+    assert job_result.was_pipe_closed and list_output_names() == ["a.csv"] and CSV_PATH.read_text() == "old"
 
 
 def test_stale_pts_is_renamed_if_there_is_no_face(run_cli):
@@ -120,5 +121,5 @@ def test_skipped_files_are_counted_and_named(job):
     Image.new("RGB", (64, 64)).save("frames/1.png")
     for index in range(12):
         Path(f"frames/{index}.txt").touch()
-    summary = run_job(replace(job, source="frames", outputs=OutputTargets())).format_summary()
+    summary = run_job(replace(job, source="frames", outputs=OutputConfig())).format_summary()
     assert "skipped 12 non-image files (0.txt, 1.txt, " in summary and summary.endswith("9.txt, and 2 more)")

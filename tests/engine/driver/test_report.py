@@ -14,8 +14,8 @@ from driver_support import (
 
 import mvface
 from mvface.driver.report import DriverReport
+from mvface.driver.result import DriverResult
 from mvface.driver.timeline import DriverTimeline
-from mvface.sources.base import Frame
 
 
 def render_text(scenario):
@@ -27,9 +27,9 @@ def render_states(states, policy):
     """Return the report's text without tags."""
     report = DriverReport("videos/drive.mp4")
     for state in states:
-        report.add_state(state, Frame(0, state.time_s, np.zeros((8, 8, 3), np.uint8)), None)
-        report.add_events(state.ended)
-    html = report.render_html(mvface.DriverMonitor(), policy.list_active_events() if policy else ())
+        report.add_result(DriverResult(0, state.time_s, np.zeros((8, 8, 3), np.uint8), [], 0, 0, driver=state))
+    report.add_events(policy.finish() if policy else ())
+    html = report.render_html(mvface.DriverMonitor())
     return " ".join(re.sub("<[^>]*>", " ", html).split())
 
 
@@ -37,24 +37,24 @@ def test_report_states_the_headline_figures_and_one_row_per_episode():
     blinks = [(0.2, EYES_CLOSED), (4.8, ON_ROAD)] * 6
     text = render_text([(4, ON_ROAD), *blinks, (4, LOOKING_SIDEWAYS), (15, ON_ROAD), (7.1, EYES_CLOSED)])
     assert "Eyes off the road 18%" in text and "Longest glance 4.0 s" in text and "Blink rate 6 " in text
-    assert "Peak PERCLOS 12%" in text and "Not judged 0:02.0" in text
+    assert "Peak PERCLOS 12%" in text and "Unclassified 0:02.0" in text
     assert "Long distraction 0:34.0 4.0 s 0:37.0 Unresponsive after microsleep, sleep 0:53.0 7.0 s 0:54.0" in text
     assert f"mvface {mvface.__version__}" in text and "sleep_s = 3.0" in text and "videos" not in text
 
 
 @pytest.mark.parametrize(
-    ("scenario", "expected_verdict"),
+    ("scenario", "expected_conclusion"),
     [
-        ([], "Most of the drive could not be judged"),
+        ([], "Most of the drive could not be classified"),
         ([(20, ON_ROAD)], "No drowsiness or distraction detected"),
-        ([(3, ON_ROAD), (4, EYES_HIDDEN)], "Most of the drive could not be judged"),
-        ([(30, ON_ROAD), (6, EYES_HIDDEN)], "Part of the drive could not be judged"),
+        ([(3, ON_ROAD), (4, EYES_HIDDEN)], "Most of the drive could not be classified"),
+        ([(30, ON_ROAD), (6, EYES_HIDDEN)], "Part of the drive could not be classified"),
         ([(5, ON_ROAD), (4, LOOKING_SIDEWAYS)], "Distraction detected"),
         ([(5, ON_ROAD), (2, EYES_CLOSED)], "Drowsiness detected"),
     ],
 )
-def test_verdict_never_clears_a_drive_that_was_not_judged(scenario, expected_verdict):
-    assert expected_verdict in render_text(scenario)
+def test_conclusion_never_clears_a_drive_that_was_unclassified(scenario, expected_conclusion):
+    assert expected_conclusion in render_text(scenario)
 
 
 def run_glance_with_outage():
@@ -66,7 +66,7 @@ def run_glance_with_outage():
 def test_outage_is_unclassified_and_ends_a_glance():
     text = render_states(*run_glance_with_outage())
     assert "Longest glance 2.0 s" in text and "Looking away 0:03.0" in text
-    assert "Not judged 10:02.0" in text and "Most of the drive could not be judged" in text
+    assert "Unclassified 10:02.0" in text and "Most of the drive could not be classified" in text
 
 
 def test_outage_interrupts_the_timeline():

@@ -5,13 +5,13 @@ import pytest
 
 import mvface
 
-FORMAT_1_PATH = Path(__file__).with_name("format_1.toml")
 
-
-def test_format_1_settings_file_sets_every_documented_field():
-    expected = tomllib.loads(FORMAT_1_PATH.read_text())
-    settings, defaults = mvface.DriverSettings.from_toml(FORMAT_1_PATH), mvface.DriverSettings()
-    assert len(expected) == 27
+@pytest.mark.parametrize(("name", "field_count"), [("format_1.toml", 27), ("format_2.toml", 33)])
+def test_stored_settings_file_sets_every_documented_field(name, field_count):
+    path = Path(__file__).with_name(name)
+    expected = tomllib.loads(path.read_text())
+    settings, defaults = mvface.DriverSettings.from_toml(path), mvface.DriverSettings()
+    assert len(expected) == field_count
     for key, value in expected.items():
         assert getattr(settings, key) == value != getattr(defaults, key)
 

@@ -32,6 +32,18 @@ def test_format_1_settings_file_restores_every_setting(settings_path, create_win
     assert (window.width(), window.height()) == (720, 560)
 
 
+def test_format_2_settings_file_restores_every_setting(qapp, settings_path):
+    shutil.copy(FORMAT_1_PATH.with_name("format_2.ini"), settings_path)  # version 0.2.0 wrote it
+    preferences = Preferences()
+    assert preferences.get_tracker_config() == TrackerConfig(method="smr", max_faces=3, smoothing=0.5)
+    assert preferences.get_camera_mode() == CameraMode(640, 480, 15.0)
+    assert preferences.get_layers() == {"action-units", "numbers", "person-colors"}
+    assert preferences.get_value(preference_keys.RECENT_SOURCES)[0] == "/videos/drive, été.mp4"
+    for key in vars(preference_keys).values():
+        if isinstance(key, preference_keys.PreferenceKey):
+            assert preferences.get_value(key) != key.default, key.path
+
+
 def test_missing_settings_file_gives_the_defaults(qapp, settings_path):
     preferences = Preferences()
     assert preferences.get_tracker_config() == DEFAULT_CONFIG

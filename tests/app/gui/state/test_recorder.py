@@ -5,6 +5,7 @@ import pytest
 from support import read_csv
 
 from mvface.app.gui.state.recorder import AsyncRecorder
+from mvface.outputs.config import OutputConfig
 from mvface.result import Result
 from mvface.sources.playback import Playback
 
@@ -25,7 +26,11 @@ IMAGE = np.zeros((16, 16, 3), np.uint8)
 def test_seek_lasts_one_frame_and_other_intervals_are_kept(tmp_path, index, time_s, captured_s, is_paused, expected_s):
     playback = Playback(Mock(rate_hz=30, start_s=0, color_tags=None))
     playback.set_paused(is_paused)
-    recorder = AsyncRecorder(tmp_path / "a.mp4", tmp_path / "a.csv", playback, None, Mock())
+    recorder = AsyncRecorder(
+        OutputConfig({"video": tmp_path / "a.mp4", "csv": tmp_path / "a.csv"}, None, copies_audio=False),
+        playback,
+        Mock(),
+    )
     recorder.add_result(Result(0, 0, IMAGE, [], 0, 0))
     recorder.add_result(Result(index, time_s, IMAGE, [], captured_s, 0))
     recorder.request_finish()

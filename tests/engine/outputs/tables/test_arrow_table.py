@@ -11,10 +11,12 @@ from analysis_support import make_face, make_results
 
 from mvface import Eye, Gaze, to_dataframe
 from mvface.face import ACTION_UNITS
+from mvface.outputs.config import OutputConfig
 from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.sink import SinkContext
 from mvface.outputs.tables.field_groups import FieldGroup
 from mvface.outputs.tables.fields import select_fields
-from mvface.outputs.tables.parquet_sink import ParquetWriter
+from mvface.outputs.tables.parquet_sink import ParquetSink
 from mvface.outputs.tables.serialization import CsvFormatter
 
 FULL_FACE = make_face(
@@ -28,23 +30,33 @@ RESULTS = make_results([[make_face(0, None), FULL_FACE], [], [FULL_FACE]] * 3)
 FIELDS = select_fields(frozenset(FieldGroup))
 
 
-@pytest.fixture
-def parquet_path(tmp_path, monkeypatch):
-    monkeypatch.setattr("mvface.outputs.tables.arrow_table._BATCH_ROW_COUNT", 4)
-    path = tmp_path / "out.parquet"
+def write_parquet(path, results, fields=FIELDS):
     with OutputTransaction([path]) as transaction:
-        with closing(ParquetWriter(path, transaction, FIELDS, {"source": "clip"})) as writer:
-            for result in RESULTS:
-                writer.write_result(result)
+        with closing(
+            ParquetSink(path, SinkContext(OutputConfig(), transaction, None, fields, {"source": "clip"}))
+        ) as sink:
+            for result in results:
+                sink.write_result(result)
         transaction.commit()
     return path
+
+
+@pytest.fixture
+def parquet_path(tmp_path):
+    return write_parquet(tmp_path / "out.parquet", RESULTS)
+
+
+def test_long_table_is_written_in_row_groups(tmp_path):
+    path = write_parquet(tmp_path / "out.parquet", make_results([[]] * 20_000), select_fields(()))
+    assert pq.read_metadata(path).num_row_groups == 3
+    assert pq.read_table(path)["frame"].to_pylist() == list(range(1, 20_001))
 
 
 def test_parquet_has_the_columns_values_and_blanks_of_the_csv(parquet_path):
     formatter = CsvFormatter(FIELDS)
     csv_rows = list(csv.DictReader((formatter.header + "".join(map(formatter.format_rows, RESULTS))).splitlines()))
     table = pq.read_table(parquet_path)
-    assert table.column_names == list(csv_rows[0]) and pq.read_metadata(parquet_path).num_row_groups == 3
+    assert table.column_names == list(csv_rows[0])
     for row, csv_row in zip(table.to_pylist(), csv_rows, strict=True):
         assert row == pytest.approx({key: float(cell) if cell else None for key, cell in csv_row.items()}, abs=0.005)
 

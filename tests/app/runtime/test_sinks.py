@@ -15,12 +15,13 @@ from hypothesis import strategies as st
 from support import decode_video, read_csv
 
 import mvface
+from mvface.app.runtime.sinks import open_sinks, select_result_fields
+from mvface.outputs.config import OutputConfig
 from mvface.outputs.files.transaction import OutputTransaction
-from mvface.outputs.result_writer import OutputTargets, ResultWriter
+from mvface.outputs.sink import SinkContext
 from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS
 from mvface.outputs.tables.fields import select_fields
 from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter
-from mvface.rendering.layers import DEFAULT_LAYERS
 from mvface.result import Result
 
 FIELDS = select_fields(DEFAULT_FIELD_GROUPS, has_file=True)
@@ -32,10 +33,13 @@ def make_result(name, image=None, faces=(), index=0):
 
 def write_results(targets, results):
     source = Mock(rate_hz=30, start_s=0, color_tags=None, audio_track=None, is_live=False)
-    with OutputTransaction(targets.paths) as transaction:
-        with ResultWriter(targets, transaction, source, results[0], DEFAULT_LAYERS) as writer:
+    config = OutputConfig(targets)
+    with OutputTransaction(config.paths) as transaction:
+        with open_sinks(
+            SinkContext(config, transaction, source, select_result_fields(config, results[0]))
+        ) as write_result:
             for result in results:
-                writer.write_result(result)
+                write_result(result)
         transaction.commit()
 
 
@@ -66,12 +70,12 @@ def test_images_of_other_sizes_are_named_and_fitted_with_their_overlay(tmp_path,
     # Twice the height and 1.5 times the width: it is halved, and gets a border of width / 8 on each side.
     large = np.full((2 * height, width * 3 // 2, 3), 90, np.uint8)
     large_face = replace(face, landmarks=2 * (face.landmarks + 0.5 - np.float32((width / 8, 0))) - 0.5)
-    targets = OutputTargets(tmp_path / "out.mp4", tmp_path / "out.csv", tmp_path / "out.jsonl")
+    targets = {"video": tmp_path / "out.mp4", "csv": tmp_path / "out.csv", "jsonl": tmp_path / "out.jsonl"}
     write_results(targets, [make_result("a.png", gray, [face]), make_result("b.png", large, [large_face], 1)])
 
-    assert [list(row.items())[-1] for row in read_csv(targets.csv)] == [("file", "a.png"), ("file", "b.png")]
-    assert [json.loads(line)["file"] for line in targets.jsonl.read_text().splitlines()] == ["a.png", "b.png"]
-    (_, expected), (_, fitted) = decode_video(targets.video)
+    assert [list(row.items())[-1] for row in read_csv(targets["csv"])] == [("file", "a.png"), ("file", "b.png")]
+    assert [json.loads(line)["file"] for line in targets["jsonl"].read_text().splitlines()] == ["a.png", "b.png"]
+    (_, expected), (_, fitted) = decode_video(targets["video"])
     border = width // 8
     assert fitted[:, : border - 4].mean() < 5 and expected.max() > 200
     assert np.abs(fitted.astype(int) - expected)[:, border + 4 : -border - 4].max() < 60
@@ -80,5 +84,5 @@ def test_images_of_other_sizes_are_named_and_fitted_with_their_overlay(tmp_path,
 def test_pts_holds_the_largest_face(tmp_path, portrait):
     (face,) = mvface.fit(portrait)
     faces = [replace(face, landmarks=face.landmarks / 2), face]
-    write_results(OutputTargets(pts=tmp_path / "a.pts"), [make_result("a.png", portrait, faces)])
+    write_results({"pts": tmp_path / "a.pts"}, [make_result("a.png", portrait, faces)])
     assert np.loadtxt(tmp_path / "a.pts", skiprows=3, max_rows=68) == pytest.approx(face.landmarks + 1, abs=1e-3)
