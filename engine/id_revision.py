@@ -20,10 +20,7 @@ _RETRY_FRAME_COUNT = 5
 def revise_ids(results: Iterable[Result], tracker: Tracker) -> Generator[Result]:
     """Yield `results`, in which a new id is replaced from its first frame on if it proves to be an earlier person's.
 
-    Args:
-        results: A lazy iterable, which updates `tracker` by one frame for each result. An exception from it is raised
-            after the preceding results.
-        tracker: The tracker that produces them.
+    `results` must be lazy, and update `tracker` by one frame for each item.
     """
     delayed = deque[Result]()
     first_results: dict[int, Result] = {}  # of the ids that may still be replaced, oldest first

@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -13,7 +13,6 @@ from os import PathLike
 from typing import Self
 
 from mvface.errors import DamagedSourceError
-from mvface.face import Face
 from mvface.id_revision import revise_ids
 from mvface.imaging.resize import letterbox_image
 from mvface.result import Result
@@ -34,14 +33,10 @@ _MAX_FITTING_THREADS = 4
 
 
 class Pipeline:
-    """Reads a source on one thread and tracks it on another. Iterate over it for the results.
+    """Reads `source` on one thread and applies `tracker` on another. Iterate over it for the results.
 
-    A live source keeps only its newest frame; a file never drops one. An exception in either thread is raised from
-    the iteration, after the preceding results.
-
-    Args:
-        source: An open source. The pipeline closes it.
-        tracker: The tracker to apply to each frame. If the source is independent, `fit` runs with its settings instead.
+    A live source keeps only its newest frame; a file never drops one. An independent source gets `fit` instead. An
+    exception in either thread is raised from the iteration, after the preceding results. The pipeline closes `source`.
     """
 
     def __init__(self, source: Source, tracker: Tracker) -> None:
@@ -104,52 +99,28 @@ class Pipeline:
             self._frames.capacity = self._results.capacity = capacity
 
     def _track_frames(self) -> Generator[Result]:
+        frames = self._frames.read_items()  # `Executor.map` would discard its buffered results at an exception
         if self.source.is_live:
-            yield from map(self._track_frame, self._frames)
+            yield from map(self._track_frame, frames)
         elif self.source.is_independent:
-            yield from _map_in_parallel(self._track_frame, self._frames)
+            thread_count = min(os.process_cpu_count() or 1, _MAX_FITTING_THREADS)
+            with ThreadPoolExecutor(thread_count, "mvface fitting") as pool:
+                yield from pool.map(self._track_frame, frames, buffersize=thread_count)
         else:
-            yield from revise_ids(map(self._track_frame, self._frames), self.tracker)
+            yield from revise_ids(map(self._track_frame, frames), self.tracker)
+        self._frames.raise_error()
 
     def _track_frame(self, captured: tuple[Frame, float]) -> Result:
-        frame, captured_s = captured
+        (frame, captured_s), config, is_independent = captured, self.tracker.config, self.source.is_independent
         start_s = time.perf_counter()
-        faces = self._find_faces(frame)
+        if is_independent:
+            faces = fit(frame.image, focal_px=config.focal_px, models=config.models)
+        else:
+            faces = self.tracker.update(frame.tracking_image, frame.time_s)
         tracking_s = time.perf_counter() - start_s
         return Result(
-            frame.index,
-            frame.time_s,
-            frame.buffer,
-            faces,
-            captured_s,
-            tracking_s,
-            is_independent=self.source.is_independent,
-            file=frame.file,
-            file_label=frame.file_label,
+            **vars(frame), faces=faces, captured_s=captured_s, tracking_s=tracking_s, is_independent=is_independent
         )
-
-    def _find_faces(self, frame: Frame) -> list[Face]:
-        if self.source.is_independent:
-            config = self.tracker.config
-            return fit(frame.image, focal_px=config.focal_px, models=config.models)
-        return self.tracker.update(frame.tracking_image, frame.time_s)
-
-
-def _map_in_parallel[Item](function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
-    """Like `map`, on several threads. An exception from `items` is raised after the preceding items' results."""
-    errors = []
-
-    def read_items() -> Iterator[Item]:
-        try:
-            yield from items
-        except Exception as error:  # `Executor.map` would discard its buffered results
-            errors.append(error)
-
-    thread_count = min(os.process_cpu_count() or 1, _MAX_FITTING_THREADS)
-    with ThreadPoolExecutor(thread_count, "mvface fitting") as pool:
-        yield from pool.map(function, read_items(), buffersize=thread_count)
-    if errors:
-        raise errors[0]
 
 
 def _start_producer[Item](items: Generator[Item], queue: BoundedQueue[Item], thread_name: str) -> threading.Thread:
@@ -169,14 +140,10 @@ def _start_producer[Item](items: Generator[Item], queue: BoundedQueue[Item], thr
 
 
 def open_pipeline(source: Source, config: TrackerConfig) -> Pipeline:
-    """Return a running pipeline that tracks `source` with the settings in `config`.
-
-    Raises:
-        ModelError: The models cannot be loaded. `source` is closed after any failure.
-    """
+    """Return a running pipeline that tracks `source` with `config`. After a `ModelError`, `source` is closed."""
     with ExitStack() as cleanup:
         cleanup.callback(source.close)
-        pipeline = Pipeline(source, Tracker.from_config(config, live=source.is_live))
+        pipeline = Pipeline(source, Tracker(**vars(config), live=source.is_live))
         cleanup.pop_all()
     return pipeline
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mvface.errors import SourceError
-from mvface.sources.video.decoded_frame import DecodedFrame
+from mvface.sources.decoded_frame import DecodedFrame
 
 MAX_SIDE_PX = 16_384
 MAX_PIXEL_COUNT = 80_000_000
@@ -59,12 +59,9 @@ class ColorTags(NamedTuple):
 
 
 class AudioTrack(NamedTuple):
-    """The location of a video's audio.
+    """The audio stream in `path`, whose first video frame has the container timestamp `origin_s`.
 
-    Attributes:
-        path: The file that contains the audio stream.
-        origin_s: The container timestamp of the first video frame.
-        is_trimmed: Whether the video is only a part of the file, so that the audio must be cut at both of its ends.
+    If it `is_trimmed`, the video is only a part of the file, so the audio must be cut at both ends.
     """
 
     path: Path
@@ -129,34 +126,38 @@ class SeekableSource(Source):
         return self.read_frames_from(0)
 
     @abstractmethod
-    def read_frames_from(self, start_s: float) -> Iterator[Frame]:
-        """Yield frames, starting with the one that is displayed at `start_s`."""
+    def read_frames_from(self, start_s: float, *, is_exact: bool = False) -> Iterator[Frame]:
+        """Yield frames from the one that is displayed at `start_s`. Unless `is_exact`, the indices may be estimates."""
 
 
-def delegate_attribute(name: str) -> Any:
-    """Return a `SourceWrapper` property that reads the attribute `name` of the wrapped source."""
+def _delegate_attribute(name: str) -> Any:
     return property(attrgetter(f"_source.{name}"))
 
 
 class SourceWrapper[Wrapped: Source](Source):
     """Base class for a source that controls how `source` is read, and exposes its current metadata."""
 
-    name = delegate_attribute("name")
-    is_endless = delegate_attribute("is_endless")
-    is_independent = delegate_attribute("is_independent")
-    skipped_paths = delegate_attribute("skipped_paths")
-    rate_hz = delegate_attribute("rate_hz")
-    start_s = delegate_attribute("start_s")
-    duration_s = delegate_attribute("duration_s")
-    color_tags = delegate_attribute("color_tags")
-    audio_track = delegate_attribute("audio_track")
-    decode_error = delegate_attribute("decode_error")
+    name = _delegate_attribute("name")
+    is_live = _delegate_attribute("is_live")
+    is_endless = _delegate_attribute("is_endless")
+    is_independent = _delegate_attribute("is_independent")
+    skipped_paths = _delegate_attribute("skipped_paths")
+    rate_hz = _delegate_attribute("rate_hz")
+    start_s = _delegate_attribute("start_s")
+    duration_s = _delegate_attribute("duration_s")
+    color_tags = _delegate_attribute("color_tags")
+    audio_track = _delegate_attribute("audio_track")
+    decode_error = _delegate_attribute("decode_error")
+    outage_message = _delegate_attribute("outage_message")
 
     def __init__(self, source: Wrapped) -> None:
         self._source = source
 
     def close(self) -> None:
         self._source.close()
+
+    def interrupt(self) -> None:
+        self._source.interrupt()
 
 
 def check_frame_size(source_name: object, width_px: int, height_px: int) -> None:

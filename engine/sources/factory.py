@@ -12,7 +12,8 @@ from pathlib import Path
 from mvface.errors import SourceError
 from mvface.sources.base import SeekableSource, Source
 from mvface.sources.config import DEFAULT_SOURCE_CONFIG, SourceConfig
-from mvface.sources.paths import expand_pattern, is_image_file, is_video_file, list_photo_candidates
+from mvface.sources.devices.camera import CameraSource
+from mvface.sources.paths import expand_pattern, is_image_file, is_video_file, list_directory, list_photo_candidates
 from mvface.sources.playback import Playback
 from mvface.sources.reconnecting import ReconnectingSource
 from mvface.sources.rotation import RotatedSource
@@ -50,11 +51,7 @@ def resolve_source(name: SourceName) -> int | str | Path:
 
 
 def list_photos(name: SourceName | PhotoNames) -> list[Path]:
-    """Return the files that `name` denotes if it is a sequence or a pattern with matches, otherwise an empty list.
-
-    Raises:
-        SourceError: The sequence is empty, or includes a video, a camera, a stream or an unknown name.
-    """
+    """Return the files that `name` denotes if it is a sequence or a pattern with matches, otherwise an empty list."""
     if isinstance(name, int | str | PathLike):
         location = resolve_source(name)
         return list_photo_candidates(expand_pattern(location)) if isinstance(location, Path) else []
@@ -92,12 +89,12 @@ def _convert_file_url(url: str) -> Path:
 def open_source(name: SourceName | PhotoNames, config: SourceConfig = DEFAULT_SOURCE_CONFIG) -> Source:
     """Open the source `name`, which is as in `mvface.track`, or raise `SourceError`. The caller must close it."""
     source = _open_location(name, config)
-    is_still_image = isinstance(source, SeekableSource) and source.duration_s is None
+    is_playable = not source.is_live and (isinstance(source, VideoSource) or source.duration_s is not None)
     if source.is_live and config.reconnect:
         source = ReconnectingSource(source, partial(_open_location, name, config))
     if config.time_range != FULL_RANGE:
         source = TrimmedSource(source, config.time_range)
-    if config.realtime and isinstance(source, VideoSource | SeekableSource) and not (source.is_live or is_still_image):
+    if config.realtime and is_playable and isinstance(source, SeekableSource):
         source = Playback(source, waits_at_end=config.waits_at_end)
     return RotatedSource(source, int(config.rotation_deg)) if config.rotation_deg else source
 
@@ -105,47 +102,35 @@ def open_source(name: SourceName | PhotoNames, config: SourceConfig = DEFAULT_SO
 def _open_location(name: SourceName | PhotoNames, config: SourceConfig) -> Source:
     source: Source
     if (photo_paths := list_photos(name)) or not isinstance(name, int | str | PathLike):
-        from mvface.sources.images.photos import PhotoSource  # deferred: video files do not need Pillow
+        from mvface.sources.images.opening import open_image_list  # deferred: video files do not need Pillow
 
         label = str(name) if isinstance(name, str | PathLike) else format_count(len(photo_paths), "file")
-        source = PhotoSource(label, photo_paths, config.folder_rate_hz)
+        source = open_image_list(label, photo_paths, config.folder_rate_hz, are_photos=True)
     elif isinstance(location := resolve_source(name), int):
-        from mvface.sources.devices.camera import CameraSource  # deferred: video files do not need OpenCV
-
         source = CameraSource(location, config.camera_mode)
     elif isinstance(location, Path):
         source = _open_path(location, config.folder_rate_hz)
+    elif (scheme := location.partition(":")[0]).rpartition("+")[2].lower() in _NETWORK_PROTOCOLS:  # as in crypto+http
+        source = VideoSource(location, config.folder_rate_hz)
     else:
-        source = _open_url(location, config.folder_rate_hz)
+        raise SourceError(f"cannot read a {scheme}:// URL: it is not a network protocol; for a file, pass its path")
     source.is_independent |= config.independent
     return source
+
+
+def _open_path(path: Path, rate_hz: float | None) -> Source:
+    if is_url_without_scheme(path):  # "no such file" would print its secrets
+        raise SourceError("the source is not a file; if it is a URL, start it with a scheme such as rtsp:// or http://")
+    if not is_video_file(path) or path.suffix.lower() == ".gif" or path.is_dir():
+        from mvface.sources.images import decoding, opening  # deferred: video files do not need Pillow
+
+        if path.is_dir():
+            return opening.open_image_list(str(path), list_directory(path), rate_hz, are_photos=False)
+        if is_image_file(path) or (path.is_file() and decoding.contains_still_image(path)):  # probing consumes a pipe
+            return opening.open_image_file(path, rate_hz)
+    return VideoSource(path, rate_hz)
 
 
 def is_url_without_scheme(path: Path) -> bool:
     """Return whether `path` does not exist, and resembles a URL with credentials or a query."""
     return bool(_URL_WITHOUT_SCHEME.search(str(path))) and not os.path.lexists(path)
-
-
-def _open_path(path: Path, folder_rate_hz: float | None) -> Source:
-    if is_url_without_scheme(path):  # "no such file" would print its secrets
-        raise SourceError("the source is not a file; if it is a URL, start it with a scheme such as rtsp:// or http://")
-    is_directory = path.is_dir()
-    if is_video_file(path) and path.suffix.lower() != ".gif" and not is_directory:
-        return VideoSource(path, folder_rate_hz)
-    # Deferred: video files do not need Pillow.
-    from mvface.sources.images.decoding import contains_still_image
-    from mvface.sources.images.photos import open_photos_or_clip
-    from mvface.sources.images.sequence import open_image_file
-
-    if is_directory:
-        return open_photos_or_clip(path, folder_rate_hz)
-    if is_image_file(path) or (path.is_file() and contains_still_image(path)):  # probing would consume a pipe
-        return open_image_file(path, folder_rate_hz)
-    return VideoSource(path, folder_rate_hz)
-
-
-def _open_url(url: str, rate_hz: float | None) -> Source:
-    scheme = url.partition(":")[0]
-    if scheme.rpartition("+")[2].lower() not in _NETWORK_PROTOCOLS:  # in "crypto+http", the last one is the transport
-        raise SourceError(f"cannot read a {scheme}:// URL: it is not a network protocol; for a file, pass its path")
-    return VideoSource(url, rate_hz)

@@ -34,11 +34,7 @@ def is_video_file(path: Path) -> bool:
 
 
 def list_directory(directory: Path) -> list[Path]:
-    """Return the entries of `directory` in natural order, without hidden files and desktop metadata.
-
-    Raises:
-        SourceError: The directory cannot be listed.
-    """
+    """Return the entries of `directory` in natural order, without hidden and desktop files, or raise `SourceError`."""
     try:
         paths = [path for path in directory.iterdir() if not path.name.startswith(".")]
     except OSError as error:
@@ -66,11 +62,7 @@ def expand_pattern(path: Path) -> list[Path]:
 
 
 def list_photo_candidates(paths: Sequence[Path]) -> list[Path]:
-    """Return `paths` with each directory and pattern replaced by its entries, and without repetitions.
-
-    Raises:
-        SourceError: An entry is a video, or a directory cannot be listed.
-    """
+    """Return `paths` with directories and patterns expanded, without repetitions. A video raises `SourceError`."""
     entries: dict[str, Path] = {}
     for path in paths:
         for entry in list_directory(path) if path.is_dir() else expand_pattern(path) or [path]:

@@ -5,26 +5,19 @@ import time
 from collections.abc import Iterator
 
 from mvface.sources.base import Frame, SeekableSource, SourceWrapper
-from mvface.sources.video.source import VideoSource
 
 _MAX_LAG_S = 0.5  # beyond this lag, resynchronize the clock instead of catching up
 
 
-class Playback(SourceWrapper[VideoSource | SeekableSource]):
+class Playback(SourceWrapper[SeekableSource]):
     """Delivers the frames of a file at their timestamps, like a live source. The controls are thread-safe.
 
-    Args:
-        source: The file to play.
-        waits_at_end: Whether to pause on the last frame instead of ending, so that seeking remains possible.
-
-    Attributes:
-        is_looping: Whether playback restarts after the last frame.
-        is_paused: Whether playback is paused. Change it with `set_paused`.
+    After the last frame it restarts if `is_looping`, or pauses if `waits_at_end`, so that seeking remains possible.
     """
 
     is_live = True
 
-    def __init__(self, source: VideoSource | SeekableSource, *, waits_at_end: bool = False) -> None:
+    def __init__(self, source: SeekableSource, *, waits_at_end: bool = False) -> None:
         super().__init__(source)
         self.is_looping = False
         self.is_paused = False

@@ -17,16 +17,12 @@ _logger = logging.getLogger("mvface")
 
 
 class ReconnectingSource(SourceWrapper[Source]):
-    """Reopens a live source when it ends or fails. Frame indices and timestamps continue across an outage.
+    """Calls `reopen_source` when the live `source` ends or fails. Indices and timestamps continue across an outage.
 
     An outage sets `outage_message`, and its start and end are logged as warnings.
-
-    Args:
-        source: The open source.
-        reopen_source: Opens it again, or raises `SourceError`.
     """
 
-    is_live = True
+    outage_message = ""
 
     def __init__(self, source: Source, reopen_source: Callable[[], Source]) -> None:
         super().__init__(source)
@@ -63,7 +59,7 @@ class ReconnectingSource(SourceWrapper[Source]):
 
     def interrupt(self) -> None:
         self._interrupted.set()
-        self._source.interrupt()
+        super().interrupt()
 
     def close(self) -> None:
         self.interrupt()

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvface.sources.base import Frame, Source, SourceWrapper, delegate_attribute
+from mvface.sources.base import Frame, Source, SourceWrapper
 
 
 class RotatedSource(SourceWrapper[Source]):
     """The frames of `source`, rotated clockwise by `rotation_deg`, a multiple of 90."""
-
-    is_live = delegate_attribute("is_live")
-    outage_message = delegate_attribute("outage_message")
 
     def __init__(self, source: Source, rotation_deg: int) -> None:
         super().__init__(source)
@@ -24,6 +21,3 @@ class RotatedSource(SourceWrapper[Source]):
                 yield replace(frame, buffer=np.ascontiguousarray(np.rot90(frame.buffer, self._quarter_turns)))
             else:
                 yield replace(frame, buffer=frame.buffer.rotate_frame(self._quarter_turns))
-
-    def interrupt(self) -> None:
-        self._source.interrupt()

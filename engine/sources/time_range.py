@@ -11,11 +11,7 @@ _TIME_PATTERN = re.compile(r"\d+(:[0-5]?\d){0,2}(\.\d*)?|\.\d+", re.ASCII)
 
 @dataclass(frozen=True)
 class TimeRange:
-    """The frames with `start_s` <= timestamp < `end_s`, in seconds from the source's first frame.
-
-    Raises:
-        ValueError: `start_s` is negative or not finite, or `end_s` is not after it.
-    """
+    """The frames with `start_s` <= `time_s` < `end_s`. A negative start or an empty range raises `ValueError`."""
 
     start_s: float = 0.0
     end_s: float = math.inf

@@ -4,20 +4,14 @@ import math
 from collections.abc import Iterator
 
 from mvface.errors import SourceError
-from mvface.sources.base import AudioTrack, Frame, SeekableSource, Source, SourceWrapper, delegate_attribute
+from mvface.sources.base import AudioTrack, Frame, SeekableSource, Source, SourceWrapper
 from mvface.sources.time_range import TIME_TOLERANCE_S, TimeRange
-from mvface.sources.video.source import VideoSource
 from mvface.utils.formatting import format_timestamp
 
 
 class TrimmedSource(SourceWrapper[Source], SeekableSource):
-    """The frames of `source` in `time_range`, with their original indices and timestamps.
+    """The frames of `source` in `time_range`, with their original indices and times. An empty range is an error."""
 
-    Reading raises `SourceError` if the range contains no frame, or has a start although the source is live.
-    """
-
-    is_live = delegate_attribute("is_live")
-    outage_message = delegate_attribute("outage_message")
     start_s = 0.0
 
     def __init__(self, source: Source, time_range: TimeRange) -> None:
@@ -37,25 +31,22 @@ class TrimmedSource(SourceWrapper[Source], SeekableSource):
         track = self._source.audio_track
         return track and AudioTrack(track.path, track.origin_s + self.start_s, is_trimmed=True)
 
-    def read_frames_from(self, start_s: float) -> Iterator[Frame]:
+    def read_frames_from(self, start_s: float, *, is_exact: bool = True) -> Iterator[Frame]:
         start_s = max(start_s, self._range.start_s)
-        has_frame = False
-        last_time_s = 0.0
+        has_frame, last_time_s = False, 0.0
         for frame in self._seek_source(start_s):
-            if frame.time_s >= self._range.end_s - TIME_TOLERANCE_S:
-                break
             last_time_s = frame.time_s
+            if self._is_interrupted or frame.time_s >= self._range.end_s - TIME_TOLERANCE_S:
+                cause = "the range contains no frame"
+                break
             if frame.time_s >= start_s - TIME_TOLERANCE_S:
                 if not has_frame:
                     self.start_s, has_frame = frame.time_s, True
                 yield frame
-            elif self._is_interrupted:
-                return
         else:
-            if not (has_frame or self._is_interrupted):
-                raise self._make_range_error(self.decode_error or f"its last frame is at {_format_time(last_time_s)}")
+            cause = self.decode_error or f"its last frame is at {_format_time(last_time_s)}"
         if not (has_frame or self._is_interrupted):
-            raise self._make_range_error("the range contains no frame")
+            raise self._make_range_error(cause)
 
     def interrupt(self) -> None:
         self._is_interrupted = True
@@ -63,13 +54,12 @@ class TrimmedSource(SourceWrapper[Source], SeekableSource):
 
     def _seek_source(self, start_s: float) -> Iterator[Frame]:
         """Return the frames from one at or before `start_s`."""
-        source = self._source
-        if start_s and source.is_live:
+        if not start_s:
+            return self._source.read_frames()
+        if self.is_live or not isinstance(self._source, SeekableSource):
             raise self._make_range_error("a live source cannot seek")
-        seek_s = min(start_s, source.duration_s or math.inf)  # beyond the end, some formats would decode every frame
-        if start_s and isinstance(source, VideoSource):
-            return source.read_exact_frames_from(seek_s)
-        return source.read_frames_from(seek_s) if isinstance(source, SeekableSource) else source.read_frames()
+        # Beyond the end, some formats would decode every frame.
+        return self._source.read_frames_from(min(start_s, self._source.duration_s or math.inf), is_exact=True)
 
     def _make_range_error(self, cause: str) -> SourceError:
         end_text = f" to {_format_time(self._range.end_s)}" if math.isfinite(self._range.end_s) else ""

@@ -52,13 +52,9 @@ class Appearance(NamedTuple):
 
 
 class Identity:
-    """One person, who outlives a track.
+    """One person, who outlives a track. `face_state` holds their id.
 
-    Attributes:
-        face_state: The id, and the estimator's per-person state.
-        last_seen_s: When the person was last tracked.
-        last_box: Where the person's last track ended.
-        is_before_cut: Whether a scene cut has occurred since the person was last tracked.
+    Their last track ended at `last_seen_s` in `last_box`, and `is_before_cut` if a scene cut has occurred since.
     """
 
     def __init__(self, face_id: int, appearance: Appearance, time_s: float, basis: SignatureBasis) -> None:

@@ -67,11 +67,6 @@ class Tracker:
         warm_up_cascade(self._models)
         warm_up_forests(self._models, method)
 
-    @classmethod
-    def from_config(cls, config: TrackerConfig, live: bool = False) -> Tracker:
-        """Create a tracker with the settings in `config`, and the constructor's argument `live`."""
-        return cls(**vars(config), live=live)
-
     def configure(self, max_faces: int, method: str, smoothing: float) -> None:
         """Change three of the constructor's arguments from the next frame on. Any thread may call this.
 

@@ -10,14 +10,8 @@ _BATCH_WAIT_TIMEOUT_S = 0.01
 class BoundedQueue[Item]:
     """A FIFO queue for one producer and one consumer. Iterate over it to consume the items.
 
-    A blocking queue is tuned for throughput: it wakes each side once per half queue, because waking a thread is slow.
-
-    Args:
-        capacity: Maximum number of queued items. The attribute may be changed later.
-        drops_oldest: Whether `put` on a full queue drops the oldest item instead of blocking.
-
-    Attributes:
-        dropped_count: Number of items dropped so far.
+    At `capacity`, which may be changed, `put` blocks or, with `drops_oldest`, drops an item and counts it. A blocking
+    queue is tuned for throughput: it wakes each side once per half queue, because waking a thread is slow.
     """
 
     def __init__(self, capacity: int, *, drops_oldest: bool) -> None:
@@ -55,6 +49,11 @@ class BoundedQueue[Item]:
             self._state_changed.notify_all()
 
     def __iter__(self) -> Iterator[Item]:
+        yield from self.read_items()
+        self.raise_error()
+
+    def read_items(self) -> Iterator[Item]:
+        """Yield the items until the queue is closed, without raising its error."""
         while True:
             with self._state_changed:
                 if not (self._items or self._is_closed or self._drops_oldest):
@@ -68,5 +67,8 @@ class BoundedQueue[Item]:
                 if len(self._items) <= self.capacity // 2:
                     self._state_changed.notify_all()
             yield item
+
+    def raise_error(self) -> None:
+        """Raise the error with which the queue was closed, if any."""
         if self._error is not None:
             raise self._error

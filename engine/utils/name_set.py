@@ -15,11 +15,7 @@ class NameSet[Name: str]:
         return ", ".join(self._sets)
 
     def parse_selection(self, selection: str | Iterable[str], parameter_name: str) -> frozenset[Name]:
-        """Return the names in `selection`, a collection or a comma-separated list, ignoring case and spaces.
-
-        Raises:
-            ValueError: A name is unknown. The message starts with `parameter_name`.
-        """
+        """Return the names in a collection or a comma-separated list. An unknown name raises `ValueError`."""
         selected = frozenset[Name]()
         for name in selection.split(",") if isinstance(selection, str) else selection:
             if (key := str(name).strip().lower()) not in self._sets:

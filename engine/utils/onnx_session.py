@@ -18,13 +18,7 @@ onnxruntime.disable_telemetry_events()  # the Windows build ignores ORT_DISABLE_
 
 
 class Binding(NamedTuple):
-    """Arrays that a session reads and writes in place, which saves a sixth of a small network's run time.
-
-    Attributes:
-        inputs: The inputs, in the graph's order.
-        outputs: The outputs, in the graph's order. The next run overwrites them.
-        run_network: Computes `outputs` from `inputs`.
-    """
+    """Arrays that `run_network` reads and overwrites in place, which saves a sixth of a small network's run time."""
 
     inputs: list[np.ndarray]
     outputs: list[np.ndarray]

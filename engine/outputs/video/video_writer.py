@@ -21,8 +21,8 @@ from mvface.rendering.annotator import draw_on_planes
 from mvface.rendering.primitives import DrawPrimitive
 from mvface.rendering.viewport import Viewport
 from mvface.sources.base import AudioTrack, ColorTags
+from mvface.sources.decoded_frame import DecodedFrame, get_plane_pixels
 from mvface.sources.devices.microphone import CaptureBuffer
-from mvface.sources.video.decoded_frame import DecodedFrame, get_plane_pixels
 
 ENCODER_OPTIONS = {
     "preset": "veryfast",

@@ -41,16 +41,9 @@ class Camera(NamedTuple):
 
 
 class CameraSource(Source):
-    """Frames from a camera, timestamped on arrival.
+    """Frames from camera `index`, timestamped on arrival. The driver selects the supported mode nearest to `mode`.
 
     After the first few frames `rate_hz` is measured, because drivers report the requested or the maximum rate.
-
-    Args:
-        index: Device index.
-        mode: The requested mode. The driver selects the nearest supported one.
-
-    Raises:
-        SourceError: OpenCV cannot be imported, access is denied, or the camera cannot be opened.
     """
 
     is_live = True
@@ -135,11 +128,7 @@ def list_cameras() -> list[Camera]:
 
 
 def measure_camera_mode(index: int, mode: CameraMode | None = None) -> CameraMode:
-    """Open camera `index` in `mode`, and return the resolution and frame rate that it delivers.
-
-    Raises:
-        SourceError: The camera cannot be opened, or sends no frames.
-    """
+    """Open camera `index` in `mode`, and return the resolution and frame rate that it delivers."""
     with closing(CameraSource(index, mode)) as source:
         frames = itertools.islice(source.read_frames(), _WARM_UP_FRAME_COUNT, _RATE_WINDOW_FRAMES)
         first = next(frames)

@@ -72,11 +72,7 @@ class CaptureBuffer:
 
 @contextmanager
 def open_microphone(source: Source) -> Iterator[CaptureBuffer]:
-    """Capture the system's default input device into the yielded buffer, to accompany the frames of `source`.
-
-    Raises:
-        SourceError: `source` is not live, there is no microphone, or it cannot be opened.
-    """
+    """Capture the default input device into the yielded buffer, to accompany `source`, or raise `SourceError`."""
     if not source.is_live:
         raise SourceError(f"cannot record the microphone with {source.name}: it is not a camera or a live stream")
     import miniaudio  # deferred: it is slow to import

@@ -67,11 +67,7 @@ def read_header(path: Path) -> ImageHeader:
 
 
 def decode_frames(path: Path, frame_indices: tuple[int, ...], *, grayscale: bool = False) -> Iterator[DecodedImage]:
-    """Yield the frames of `path` at the ascending `frame_indices`, as BGR or, if `grayscale`, as grayscale.
-
-    Raises:
-        SourceError: The file is unreadable, corrupt or too large.
-    """
+    """Yield the frames of `path` at the ascending `frame_indices`, as BGR or `grayscale`, or raise `SourceError`."""
     with _open_image(path) as image:
         for frame_index in frame_indices:
             with _ignore_warnings():
@@ -87,18 +83,7 @@ def decode_frames(path: Path, frame_indices: tuple[int, ...], *, grayscale: bool
 
 
 def read_image(path: Path, *, grayscale: bool = False) -> np.ndarray:
-    """Decode an image, or the first frame of a file with several, and apply its EXIF orientation.
-
-    Args:
-        path: The image file. Unlike with `cv2.imread`, any file name works on any platform.
-        grayscale: Whether to decode to grayscale instead of BGR.
-
-    Returns:
-        A uint8 array of shape (height, width) or (height, width, 3).
-
-    Raises:
-        SourceError: The file is unreadable, corrupt or too large.
-    """
+    """Return the upright first frame of `path`, as BGR or `grayscale`, or raise `SourceError`."""
     (image,) = decode_frames(path, read_header(path).frame_indices[:1], grayscale=grayscale)
     return image.pixels
 
@@ -130,7 +115,9 @@ def _open_image(path: Path) -> Iterator[Any]:
             Image.preinit()
             is_heif = signature[4:8] == b"ftyp" and signature[8:] in _HEIF_BRANDS
             if is_heif:
-                _register_heif_plugin(path)
+                import pillow_heif  # deferred: it loads a large library that only HEIC files need
+
+                pillow_heif.register_heif_opener()
             with _ignore_warnings():
                 image = Image.open(file, formats=("AVIF", "HEIF") if is_heif else _FORMATS)
             check_frame_size(path, *image.size)
@@ -143,19 +130,13 @@ def _open_image(path: Path) -> Iterator[Any]:
         cause = "it is not an image, or is corrupt"
         if isinstance(error, MemoryError):
             cause = "there is not enough memory to decode it"
+        elif isinstance(error, ImportError):
+            cause = f"HEIC images require the pillow-heif package ({error})"
         elif isinstance(error, UnidentifiedImageError) and signature.startswith(_TIFF_SIGNATURES):
             cause = "it is a corrupt TIFF, or has an unsupported sample format such as floating-point color or float64"
         elif isinstance(error, OSError) and error.strerror:
             cause = error.strerror
         raise SourceError(f"cannot read {path}: {cause}") from error
-
-
-def _register_heif_plugin(path: Path) -> None:
-    try:
-        import pillow_heif  # deferred: it loads a large library that only HEIC files need
-    except ImportError as error:
-        raise SourceError(f"cannot read {path}: HEIC images require the pillow-heif package ({error})") from error
-    pillow_heif.register_heif_opener()
 
 
 def _read_page_headers(path: Path, image: Any) -> ImageHeader:

@@ -1,8 +1,9 @@
 """The packets of a container's video stream, on a continuous timeline."""
 
 import bisect
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from operator import attrgetter
 from pathlib import Path
 
@@ -12,36 +13,26 @@ from av.container import InputContainer
 from mvface.sources.base import check_frame_size
 from mvface.sources.network.segmented_stream import CoverageMeter, PacketHistory
 from mvface.sources.video.containers import is_segmented, open_container
-from mvface.sources.video.stream_selection import (
-    is_elementary_stream,
-    make_multi_image_error,
-    select_audio_stream,
-    select_video_stream,
-)
+from mvface.sources.video.stream_selection import is_elementary_stream, select_audio_stream, select_video_stream
 from mvface.sources.video.timeline import Segment, Timeline, allows_discontinuities
 
 _FORMATS_WITH_DECLARED_DURATION = {"asf", "avi", "flv", "matroska", "mov"}  # for the others, FFmpeg estimates it
 _JPEG_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}  # a camera's, even if the response has a length
 _DURATION_TOLERANCE_S = 0.25
 _SEGMENT_START_TOLERANCE_S = 0.001
+_MAX_SMALL_FRAME_PIXEL_COUNT = 400_000
+_MAX_SMALL_FRAME_THREADS = 4
 _MAX_SCANNED_FILE_BYTES = 200_000_000  # a larger file is scanned only if it is known to have a discontinuity
 
 
 class VideoDemuxer:
-    """Opens a container and reads its video packets.
-
-    Args:
-        location: A file as a `Path`, or a URL as a string.
-        source_name: The display name, for error messages.
+    """Opens a file (a `Path`) or a URL (a string), and reads its video packets. Errors name it as `source_name`.
 
     Attributes:
         container: The open container. `seek` can replace it.
         stream: Its video stream.
         is_live: Whether `location` is a live stream, as opposed to a local or remote file.
         is_corrupt: Whether invalid data ended `read_packets` early.
-
-    Raises:
-        SourceError: The location cannot be opened, has no video stream, or exceeds the frame size limits.
     """
 
     _timeline: Timeline
@@ -50,7 +41,6 @@ class VideoDemuxer:
         self._location = location
         self._source_name = source_name
         self._open()
-        self.is_live = isinstance(location, str) and not self._is_remote_file()
         self.is_corrupt = False
         self._history = PacketHistory() if self.is_live and is_segmented(self.container) else None
         self._coverage = CoverageMeter() if not self.is_live and is_segmented(self.container) else None
@@ -92,22 +82,16 @@ class VideoDemuxer:
             yield from skipped_packets
         yield from packets
 
-    def seek(self, timestamp_s: float | None) -> bool:
-        """Move to the keyframe before the corrected `timestamp_s`, or to the start if it is None.
-
-        Returns:
-            Whether `container` was reopened, because FFmpeg cannot seek in it by timestamp.
-        """
+    def seek(self, timestamp_s: float | None) -> None:
+        """Move to the keyframe before the corrected `timestamp_s`, or to the start if it is None."""
         self._earlier_segments, self._coverage = self._get_known_segments(), None
-        has_discontinuity = len(self._earlier_segments) > 1
-        if has_discontinuity or requires_scan(self._location, self.container):
+        if len(self._earlier_segments) > 1 or requires_scan(self._location, self.container):
             self.close()
             self._open()
             self._scan_target_s = timestamp_s
-            return True
-        self.container.seek(round((timestamp_s or 0) / float(self.stream.time_base or 1)), stream=self.stream)
-        self._timeline = Timeline(self.container, self.stream)
-        return False
+        else:
+            self.container.seek(round((timestamp_s or 0) / float(self.stream.time_base or 1)), stream=self.stream)
+            self._timeline = Timeline(self.container, self.stream)
 
     def is_segment_start(self, timestamp_s: float) -> bool:
         """Return whether the frame at the corrected `timestamp_s` is the first after a discontinuity."""
@@ -146,11 +130,15 @@ class VideoDemuxer:
         with ExitStack() as cleanup:
             self.container = cleanup.enter_context(open_container(self._location, self._source_name))
             self.stream = select_video_stream(self.container, self._source_name)
-            check_frame_size(self._source_name, self.stream.codec_context.width, self.stream.codec_context.height)
-            if self.container.format.name == "tiff_pipe" and not _is_single_page_tiff(self._location):
-                raise make_multi_image_error(self._source_name)
+            decoder = self.stream.codec_context
+            check_frame_size(self._source_name, decoder.width, decoder.height)
             cleanup.pop_all()
         self._timeline = Timeline(self.container, self.stream)
+        self.is_live = isinstance(self._location, str) and not self._is_remote_file()
+        decoder.thread_type = "SLICE" if self.is_live else "AUTO"  # frame threading adds latency
+        if decoder.width * decoder.height <= _MAX_SMALL_FRAME_PIXEL_COUNT:
+            # Tracking a small frame costs about as much as decoding it, so reserve one core for the tracker.
+            decoder.thread_count = min(max((os.process_cpu_count() or 1) - 1, 1), _MAX_SMALL_FRAME_THREADS)
 
     def _get_known_segments(self) -> list[Segment]:
         return max(self._earlier_segments, self._timeline.segments, key=len)
@@ -194,14 +182,3 @@ def is_small_file(location: Path | str, container: InputContainer) -> bool:
 def requires_scan(location: Path | str, container: InputContainer) -> bool:
     """Return whether a seek in `container`, which was opened from `location`, must read from its first packet."""
     return is_elementary_stream(container) or (allows_discontinuities(container) and is_small_file(location, container))
-
-
-def _is_single_page_tiff(location: Path | str) -> bool:
-    """Return whether `location` is known to have one page. FFmpeg decodes only the first."""
-    from PIL import Image  # deferred: videos do not need Pillow
-
-    with suppress(OSError, Image.DecompressionBombError):
-        if isinstance(location, Path):
-            with Image.open(location) as image:
-                return not getattr(image, "is_animated", False)
-    return False

@@ -4,8 +4,6 @@ import itertools
 from contextlib import closing
 from pathlib import Path
 
-import av
-
 from mvface.sources.video.demuxer import VideoDemuxer, is_small_file
 from mvface.sources.video.timeline import allows_discontinuities
 
@@ -18,17 +16,10 @@ _PROGRESSIVE_FIELD_ORDERS = (0, 1)  # FFmpeg's values for unknown and progressiv
 
 
 def find_frame_index(location: Path | str, source_name: str, origin_s: float, time_s: float, rate_hz: float) -> int:
-    """Return the number of frames before a frame, also if the frame rate varies.
+    """Return the number of frames before the one at `time_s`. The first has the container timestamp `origin_s`.
 
-    MP4 and MOV list their frames. In other formats the packets are counted, unless the file is large and has a
-    constant frame rate near `time_s`.
-
-    Args:
-        location: A file as a `Path`, or a URL as a string.
-        source_name: The display name, for error messages.
-        origin_s: The container timestamp of the first frame.
-        time_s: The frame's time, measured from the first frame.
-        rate_hz: The nominal frame rate.
+    MP4 and MOV list their frames. In other formats the packets are counted, unless the file is large and has the
+    constant `rate_hz` near `time_s`.
     """
     timestamp_s = origin_s + time_s
     with closing(VideoDemuxer(location, source_name)) as demuxer:
@@ -57,7 +48,8 @@ def _count_frames(demuxer: VideoDemuxer, start_s: float, end_s: float, *, uses_i
         if uses_index and packet_index == 0:
             entries = demuxer.stream.index_entries
             frame_count = sum(entry.pos < (packet.pos or 0) and not entry.is_discard for entry in entries)
-        timestamp_s = _get_timestamp_s(packet, tick_s, timestamp_s)
+        if (timestamp := packet.dts if packet.pts is None else packet.pts) is not None:
+            timestamp_s = timestamp * tick_s
         if timestamp_s >= end_s - _TOLERANCE_S:
             later_count += 1
             if later_count > _MAX_REORDERED_PACKET_COUNT:
@@ -77,8 +69,3 @@ def _has_constant_rate(demuxer: VideoDemuxer, origin_s: float, rate_hz: float) -
         abs(time_s - index / rate_hz) < _MAX_ROUNDING_ERROR_S
         for index, time_s in enumerate(times_s, round(times_s[0] * rate_hz))
     )
-
-
-def _get_timestamp_s(packet: av.Packet, tick_s: float, default_s: float) -> float:
-    timestamp = packet.dts if packet.pts is None else packet.pts
-    return default_s if timestamp is None else timestamp * tick_s

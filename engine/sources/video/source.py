@@ -3,21 +3,20 @@
 import itertools
 import logging
 import math
-import os
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 
 from mvface.errors import SourceError
-from mvface.sources.base import AudioTrack, ColorTags, Frame, Source, check_frame_size
+from mvface.sources.base import AudioTrack, ColorTags, Frame, SeekableSource, check_frame_size
+from mvface.sources.decoded_frame import DecodedFrame, Orientation, get_output_matrix, read_orientation
 from mvface.sources.network.segmented_stream import Pacer
 from mvface.sources.time_range import TIME_TOLERANCE_S
 from mvface.sources.video.containers import describe_error, is_segmented
-from mvface.sources.video.decoded_frame import DecodedFrame, Orientation, get_output_matrix, read_orientation
 from mvface.sources.video.demuxer import VideoDemuxer
 from mvface.sources.video.frame_index import find_frame_index
 from mvface.sources.video.stream_selection import get_stated_rate_hz, is_elementary_stream
@@ -28,27 +27,15 @@ _CODECS_WITH_TIMESTAMPS = {"mpeg2video", "mpeg4"}  # even in an elementary strea
 # A live source fails after this long without a decodable frame. Most codecs must first wait for a keyframe.
 _FRAME_TIMEOUT_S = 15.0
 _INTRA_ONLY_FRAME_TIMEOUT_S = 4.0
-_MAX_SMALL_FRAME_PIXEL_COUNT = 400_000
-_MAX_SMALL_FRAME_THREADS = 4
 
 _logger = logging.getLogger("mvface")
 
 
-class _TimedFrame(NamedTuple):
-    time_s: float
-    av_frame: av.VideoFrame
-    orientation: Orientation
+class VideoSource(SeekableSource):
+    """The video in a file (a `Path`) or at a URL (a string), decoded by FFmpeg.
 
-
-class VideoSource(Source):
-    """A video, decoded by FFmpeg. Corrupt packets are skipped; unless it is live, they set `decode_error`.
-
-    Args:
-        location: A file as a `Path`, or a URL as a string.
-        default_rate_hz: Frame rate of a file that states none, such as raw MJPEG, or None for 25 with a warning.
-
-    Raises:
-        SourceError: The location cannot be opened, has no video stream, or exceeds the frame size limits.
+    Corrupt packets are skipped; unless it is live, they set `decode_error`. A file that states no frame rate, such as
+    raw MJPEG, has `default_rate_hz`, or else 25 fps with a warning.
     """
 
     def __init__(self, location: Path | str, default_rate_hz: float | None = None) -> None:
@@ -66,56 +53,28 @@ class VideoSource(Source):
         self._must_warn_of_rate = is_elementary and not (stated_rate_hz or default_rate_hz or self.is_live)
         self._pacer = Pacer() if self.is_live and is_segmented(container) else None
         self._interrupted = threading.Event()
-        self._configure_decoder_threads()
         self._origin_s: float | None = None  # container timestamp of the first frame
         self._last_time_s = 0.0
         self._min_error_time_s = -math.inf  # corruption before this time is not reported
         self._orientation = Orientation()
 
     def read_frames(self) -> Iterator[Frame]:
-        index = -1
-        for index, timed_frame in enumerate(self._read_timed_frames()):
-            if self._pacer and self._interrupted.wait(self._pacer.compute_delay_s(timed_frame.time_s)):
+        frame = None
+        for frame in self._read_timed_frames():
+            if self._pacer and self._interrupted.wait(self._pacer.compute_delay_s(frame.time_s)):
                 return
-            yield self._make_frame(index, timed_frame)
-        if index < 0 and not self._interrupted.is_set():
+            yield frame
+        if frame is None and not self._interrupted.is_set():
             raise SourceError(f"cannot read {self.name}: it contains no decodable frame")
 
-    def read_frames_from(self, start_s: float) -> Iterator[Frame]:
-        """Yield frames, starting with the one that is displayed at `start_s`.
-
-        `read_frames` must have yielded a frame first. The first index is estimated from the nominal frame rate.
-        """
-        return self._seek_frames(start_s, is_exact=False)
-
-    def read_exact_frames_from(self, start_s: float) -> Iterator[Frame]:
-        """Yield the frames of `read_frames`, from one at or before `start_s`. Later corruption sets `decode_error`."""
-        if isinstance(self._location, Path) and not self._location.is_file():  # a pipe cannot seek
-            return self.read_frames()
-        next(self.read_frames(), None)  # reads the origin of the timestamps
-        self._min_error_time_s = start_s
-        return self._seek_frames(start_s, is_exact=True)
-
-    def resume_from(self, previous: VideoSource) -> None:
-        """Skip the frames that `previous`, an earlier connection to the same live stream, has delivered."""
-        self._demuxer.resume_from(previous._demuxer)
-
-    def interrupt(self) -> None:
-        self._interrupted.set()
-
-    def close(self) -> None:
-        self._demuxer.close()
-
-    def _configure_decoder_threads(self) -> None:
-        decoder = self._demuxer.stream.codec_context
-        decoder.thread_type = "SLICE" if self.is_live else "AUTO"  # frame threading adds latency
-        if decoder.width * decoder.height <= _MAX_SMALL_FRAME_PIXEL_COUNT:
-            # Tracking a small frame costs about as much as decoding it, so reserve one core for the tracker.
-            available_core_count = max((os.process_cpu_count() or 1) - 1, 1)
-            decoder.thread_count = min(available_core_count, _MAX_SMALL_FRAME_THREADS)
-
-    def _seek_frames(self, start_s: float, *, is_exact: bool) -> Iterator[Frame]:
-        max_first_time_s = start_s + TIME_TOLERANCE_S
+    def read_frames_from(self, start_s: float, *, is_exact: bool = False) -> Iterator[Frame]:
+        """Only if `is_exact`, corruption after `start_s` sets `decode_error`."""
+        if is_exact and isinstance(self._location, Path) and not self._location.is_file():  # a pipe cannot seek
+            yield from self.read_frames()
+            return
+        if self._origin_s is None:
+            next(self.read_frames(), None)
+        self._min_error_time_s, max_first_time_s = start_s, start_s + TIME_TOLERANCE_S
         # Some containers seek past the target, so increase the preroll until a frame precedes it.
         for preroll_s in (0, 1, 10, start_s + 10):
             if is_exact:
@@ -131,30 +90,30 @@ class VideoSource(Source):
                 remaining = itertools.chain([candidate], remaining)
                 break
             first = candidate
+        start_index = round(first.time_s * self.rate_hz)
         if is_exact and self._uses_timestamps:
             start_index = find_frame_index(self._location, self.name, self._origin_s or 0, first.time_s, self.rate_hz)
-        else:
-            start_index = round(first.time_s * self.rate_hz)
-        for index, timed_frame in enumerate(itertools.chain([first], remaining), start_index):
-            yield self._make_frame(index, timed_frame)
+        for index, frame in enumerate(itertools.chain([first], remaining), start_index):
+            yield replace(frame, index=index)
 
-    def _make_frame(self, index: int, timed_frame: _TimedFrame) -> Frame:
-        if index and self._must_warn_of_rate:
-            self._must_warn_of_rate = False
-            _logger.warning("%s states no frame rate; assuming %g fps", self.name, self.rate_hz)
-        time_s, av_frame, orientation = timed_frame
-        width_px = round(av_frame.width * (self._demuxer.stream.sample_aspect_ratio or 1))
-        check_frame_size(self.name, width_px, av_frame.height)
-        return Frame(index, time_s, DecodedFrame(av_frame, width_px, orientation))
+    def resume_from(self, previous: VideoSource) -> None:
+        """Skip the frames that `previous`, an earlier connection to the same live stream, has delivered."""
+        self._demuxer.resume_from(previous._demuxer)
 
-    def _read_timed_frames(self, seek_s: float | None = None, reports_errors: bool = True) -> Iterator[_TimedFrame]:
-        """Yield frames with strictly increasing times, measured from the first frame of the video."""
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        self._demuxer.close()
+
+    def _read_timed_frames(self, seek_s: float | None = None, reports_errors: bool = True) -> Iterator[Frame]:
+        """Yield frames with indices from 0, and strictly increasing times from the first frame of the video."""
         period_s = 1 / self.rate_hz
         time_s = -period_s
         try:
             if seek_s is not None:
                 self._seek(seek_s)
-            for av_frame in self._decode_frames(reports_errors and not self.is_live):
+            for index, av_frame in enumerate(self._decode_frames(reports_errors and not self.is_live)):
                 timestamp_s = av_frame.time if self._uses_timestamps else None
                 if self._uses_arrival_time:
                     timestamp_s = time.perf_counter()
@@ -162,13 +121,11 @@ class VideoSource(Source):
                     self._read_metadata(av_frame, timestamp_s or 0.0)
                 # Without a timestamp, the frame follows its predecessor by one period.
                 relative_s = -1.0 if timestamp_s is None else timestamp_s - (self._origin_s or 0.0)
-                time_s = relative_s if relative_s > time_s else time_s + period_s
-                self._last_time_s = time_s
-                if av_frame.key_frame:
-                    self._handle_keyframe(av_frame)
-                # A display matrix in the bitstream accompanies only some frames, and applies until the next one.
-                self._orientation = read_orientation(av_frame) or self._orientation
-                yield _TimedFrame(time_s, av_frame, self._orientation)
+                self._last_time_s = time_s = relative_s if relative_s > time_s else time_s + period_s
+                if index and self._must_warn_of_rate:
+                    self._must_warn_of_rate = False
+                    _logger.warning("%s states no frame rate; assuming %g fps", self.name, self.rate_hz)
+                yield Frame(index, time_s, self._wrap_frame(av_frame))
             return
         except av.FFmpegError as error:
             cause = describe_error(error)
@@ -177,15 +134,18 @@ class VideoSource(Source):
 
     def _seek(self, time_s: float) -> None:
         has_target = time_s > 0 and self._uses_timestamps
-        if self._demuxer.seek(time_s + (self._origin_s or 0) if has_target else None):
-            self._configure_decoder_threads()
+        self._demuxer.seek(time_s + (self._origin_s or 0) if has_target else None)
         if not has_target:
             self._orientation = Orientation()
 
-    def _handle_keyframe(self, av_frame: av.VideoFrame) -> None:
-        if av_frame.time is not None and self._demuxer.is_segment_start(av_frame.time):
-            self._orientation = Orientation()
-            self.duration_s = self._demuxer.duration_s
+    def _wrap_frame(self, av_frame: av.VideoFrame) -> DecodedFrame:
+        if av_frame.key_frame and av_frame.time is not None and self._demuxer.is_segment_start(av_frame.time):
+            self._orientation, self.duration_s = Orientation(), self._demuxer.duration_s
+        # A display matrix in the bitstream accompanies only some frames, and applies until the next one.
+        self._orientation = read_orientation(av_frame) or self._orientation
+        width_px = round(av_frame.width * (self._demuxer.stream.sample_aspect_ratio or 1))
+        check_frame_size(self.name, width_px, av_frame.height)
+        return DecodedFrame(av_frame, width_px, self._orientation)
 
     def _read_metadata(self, first_frame: av.VideoFrame, timestamp_s: float) -> None:
         self._origin_s = timestamp_s
@@ -225,11 +185,13 @@ class VideoSource(Source):
                     raise SourceError(f"cannot read {self.name}: it sent no decodable frame for {timeout_s:g} s")
             if reports_errors and (is_corrupt or any(av_frame.is_corrupt for av_frame in av_frames)):
                 self._report_corruption()
-        if reports_errors and demuxer.is_truncated(1 / self.rate_hz):  # supersedes the corruption that it causes
+        if not reports_errors:
+            return
+        if demuxer.is_truncated(1 / self.rate_hz):  # supersedes the corruption that it causes
             self.decode_error = f"{self.name} is truncated after {self._last_time_s:.2f} s"
-        elif reports_errors and (missing_s := demuxer.compute_missing_s(1 / self.rate_hz)):
+        elif missing_s := demuxer.compute_missing_s(1 / self.rate_hz):
             self.decode_error = f"{self.name} is incomplete: {missing_s:.1f} s of its segments could not be read"
-        elif reports_errors and demuxer.is_corrupt:
+        elif demuxer.is_corrupt:
             self._report_corruption()
 
     def _report_corruption(self) -> None:

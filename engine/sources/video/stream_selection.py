@@ -11,11 +11,7 @@ _MAX_CODEC_RATE_HZ = 1000  # a higher value is the resolution of the codec's clo
 
 
 def select_video_stream(container: InputContainer, source_name: str) -> av.VideoStream:
-    """Return the default video stream of `container`, or its first if none is flagged.
-
-    Raises:
-        SourceError: There is no video stream, or each stream is a tile or one of several still images.
-    """
+    """Return the default video stream of `container`, or its first if none is flagged, or raise `SourceError`."""
     streams = [
         stream
         for stream in container.streams.video
@@ -26,16 +22,10 @@ def select_video_stream(container: InputContainer, source_name: str) -> av.Video
     brands = container.metadata.get("compatible_brands", "")
     if len(streams) > 1 and (container.format.name == "ico" or any(brand in brands for brand in _HEIF_BRANDS)):
         streams = [stream for stream in streams if stream.frames > 1]  # an animation is stored after its still image
-    if not streams:
-        raise make_multi_image_error(source_name)
+    if not streams or container.format.name == "tiff_pipe":  # FFmpeg would decode only the first tile or page
+        cause = "it is a TIFF, or a tiled or multi-image file; open a local copy with its image suffix"
+        raise SourceError(f"cannot read {source_name}: {cause}")
     return min(streams, key=_rank_stream)
-
-
-def make_multi_image_error(source_name: str) -> SourceError:
-    """Return the error for an image container of which FFmpeg would decode only one part."""
-    return SourceError(
-        f"cannot read {source_name}: it is a tiled or multi-image file; open a local copy with its image suffix"
-    )
 
 
 def select_audio_stream(container: InputContainer) -> av.AudioStream | None:

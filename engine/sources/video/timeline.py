@@ -20,12 +20,7 @@ _DEFAULT_RATE_HZ = 25
 
 
 class Segment(NamedTuple):
-    """A run of video packets with continuous timestamps.
-
-    Attributes:
-        start_s: Its first timestamp, after correction.
-        offset_s: The correction that is added to its timestamps.
-    """
+    """A run of continuous video timestamps, which starts at `start_s` after `offset_s` is added to them."""
 
     start_s: float
     offset_s: float
@@ -37,15 +32,9 @@ def allows_discontinuities(container: InputContainer) -> bool:
 
 
 class Timeline:
-    """Corrects packet timestamps in place, so that each video segment directly follows its predecessor.
+    """Corrects packet timestamps in place, so that each segment of `video_stream` directly follows its predecessor.
 
-    Args:
-        container: The input. Its packets must be passed in demuxing order.
-        video_stream: The stream whose discontinuities define the segments.
-
-    Attributes:
-        segments: The segments so far.
-        end_s: The corrected end of the video so far.
+    Packets must be passed in demuxing order. `segments` and the corrected `end_s` describe the video so far.
     """
 
     def __init__(self, container: InputContainer, video_stream: av.VideoStream) -> None:

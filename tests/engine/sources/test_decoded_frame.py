@@ -3,7 +3,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mvface.sources.video.decoded_frame import DecodedFrame, Orientation
+from mvface.sources.decoded_frame import DecodedFrame, Orientation
 
 
 @pytest.mark.parametrize("size_px", [(301, 203), (300, 202)])

@@ -12,12 +12,8 @@ from mvface.errors import SourceError
 
 _PLANAR_YUV_FORMATS = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 # FFmpeg's color matrix values. Its converter supports none of the first three.
-_RESERVED_MATRIX = 3
-_YCGCO_MATRIX = 8
-_BT2020_CONSTANT_LUMINANCE_MATRIX = 10
-_BT709_MATRIX = 1
-_UNSPECIFIED_MATRIX = 2
-_BT2020_MATRIX = 9
+_RESERVED_MATRIX, _YCGCO_MATRIX, _BT2020_CONSTANT_LUMINANCE_MATRIX = 3, 8, 10
+_BT709_MATRIX, _UNSPECIFIED_MATRIX, _BT2020_MATRIX = 1, 2, 9
 _SUBSTITUTE_MATRICES = {_RESERVED_MATRIX: _UNSPECIFIED_MATRIX, _BT2020_CONSTANT_LUMINANCE_MATRIX: _BT2020_MATRIX}
 
 
@@ -32,28 +28,14 @@ _converter = _ThreadLocalConverter()
 
 
 class Orientation(NamedTuple):
-    """The transform that makes a frame upright.
-
-    Attributes:
-        is_flipped: Whether to flip the frame vertically, before the rotation.
-        quarter_turns: Number of counterclockwise rotations by 90 degrees.
-    """
+    """What makes a frame upright: a vertical flip if `is_flipped`, then counterclockwise `quarter_turns`."""
 
     is_flipped: bool = False
     quarter_turns: int = 0
 
 
 class DecodedFrame:
-    """Upright views of an FFmpeg frame.
-
-    Args:
-        frame: The decoder's output.
-        width_px: The width after correction for the sample aspect ratio.
-        orientation: The transform that makes it upright.
-
-    Attributes:
-        tracking_image: The upright luma plane if it is available without conversion, otherwise `bgr`.
-    """
+    """Upright views of the decoder's `frame`. `width_px` is its width after correction for non-square pixels."""
 
     def __init__(self, frame: av.VideoFrame, width_px: int, orientation: Orientation) -> None:
         if frame.colorspace in _SUBSTITUTE_MATRICES:
@@ -63,7 +45,11 @@ class DecodedFrame:
         self._is_flipped, self._quarter_turns = orientation
         is_top_down = frame.planes[0].line_size > 0
         self._has_usable_planes = frame.format.name in _PLANAR_YUV_FORMATS and width_px == frame.width and is_top_down
-        self.tracking_image = self._get_upright_plane(0) if self._has_usable_planes else self.bgr
+
+    @cached_property
+    def tracking_image(self) -> np.ndarray:
+        """The upright luma plane if it is available without conversion, otherwise `bgr`."""
+        return self._get_upright_plane(0) if self._has_usable_planes else self.bgr
 
     @cached_property
     def bgr(self) -> np.ndarray:
