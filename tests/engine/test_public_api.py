@@ -1,5 +1,6 @@
 """Pins the library API that version 0.1.0 documented. A program that uses it must keep working."""
 
+import ast
 import inspect
 import tomllib
 from pathlib import Path
@@ -78,8 +79,10 @@ def test_error_hierarchy():
     assert issubclass(mvface.DamagedSourceError, mvface.SourceError)
 
 
-def test_every_export_resolves_and_has_docstring():
-    assert [name for name in mvface.__all__ if not getattr(mvface, name).__doc__] == []
+@pytest.mark.parametrize("name", [name for name in mvface.__all__ if callable(getattr(mvface, name))])
+def test_export_has_a_docstring_in_its_source(name):
+    """`__doc__` would not do: dataclasses and named tuples generate one."""
+    assert ast.get_docstring(ast.parse(inspect.getsource(getattr(mvface, name))).body[0])
 
 
 def test_version_and_package_list_match_pyproject():

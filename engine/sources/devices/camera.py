@@ -19,7 +19,7 @@ from mvface.sources.devices.camera_mode import CameraMode
 
 # Each backend numbers the cameras differently, so one backend both lists and opens them. On Windows, Media Foundation
 # omits virtual cameras and can take 20 s to open one.
-_BACKEND = {"win32": "CAP_DSHOW", "darwin": "CAP_AVFOUNDATION"}.get(sys.platform, "CAP_V4L2")
+_BACKEND_BY_PLATFORM = {"win32": "CAP_DSHOW", "darwin": "CAP_AVFOUNDATION"}
 _V4L_READ_TIMEOUT_S = 3
 _FIRST_FRAME_TIMEOUT_S = 5.0  # DirectShow and AVFoundation fail a read after 1 s, which is less than many cameras need
 _RETRY_INTERVAL_S = 0.05
@@ -57,9 +57,9 @@ class CameraSource(Source):
         cv2 = _import_opencv(f"open {self.name}")
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # otherwise the backend logs each failure
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(_V4L_READ_TIMEOUT_S))
-        if _BACKEND == "CAP_AVFOUNDATION":
+        if _get_backend_name() == "CAP_AVFOUNDATION":
             _request_macos_permission(self.name)
-        self._capture = cv2.VideoCapture(index, getattr(cv2, _BACKEND))
+        self._capture = cv2.VideoCapture(index, getattr(cv2, _get_backend_name()))
         if not self._capture.isOpened():
             raise SourceError(f"cannot open {self.name}: it is not connected, is in use, or access is denied")
         for property_id, value in _list_mode_properties(cv2, self._mode):
@@ -97,7 +97,9 @@ class CameraSource(Source):
         return image
 
     def _read_image(self) -> np.ndarray | None:
-        if _BACKEND == "CAP_DSHOW":  # after a timeout, its `read` reports success and returns an unwritten buffer
+        if (
+            _get_backend_name() == "CAP_DSHOW"
+        ):  # after a timeout, its `read` reports success and returns an unwritten buffer
             succeeded, image = self._capture.retrieve() if self._capture.grab() else (False, None)
         else:
             succeeded, image = self._capture.read()
@@ -121,7 +123,7 @@ class CameraSource(Source):
 
 def list_cameras() -> list[Camera]:
     """Return the connected cameras, sorted by device index. Raises `SourceError` if OpenCV cannot be imported."""
-    backend = getattr(_import_opencv("list the cameras"), _BACKEND)
+    backend = getattr(_import_opencv("list the cameras"), _get_backend_name())
     from cv2_enumerate_cameras import enumerate_cameras  # deferred: it imports OpenCV
 
     return sorted(Camera(camera.index, camera.name) for camera in enumerate_cameras(backend))
@@ -136,6 +138,10 @@ def measure_camera_mode(index: int, mode: CameraMode | None = None) -> CameraMod
             if last.time_s - first.time_s >= _MAX_MEASUREMENT_S:
                 break
     return CameraMode(*last.size_px, (last.index - first.index) / (last.time_s - first.time_s))
+
+
+def _get_backend_name() -> str:
+    return _BACKEND_BY_PLATFORM.get(sys.platform, "CAP_V4L2")
 
 
 def _import_opencv(action: str) -> Any:
@@ -158,7 +164,7 @@ def _list_mode_properties(cv2: Any, mode: CameraMode) -> list[tuple[int, float]]
         (cv2.CAP_PROP_FPS, mode.rate_hz),
     ]
     # DirectShow resets the format at every later setting. V4L2 limits the size and the rate to the current format's.
-    return [*size_and_rate, compression] if _BACKEND == "CAP_DSHOW" else [compression, *size_and_rate]
+    return [*size_and_rate, compression] if _get_backend_name() == "CAP_DSHOW" else [compression, *size_and_rate]
 
 
 def _request_macos_permission(camera_name: str) -> None:

@@ -1,17 +1,7 @@
 import numpy as np
 import pytest
 
-from mvface.detection import score_map
-from mvface.detection.score_map import IncrementalScoreMap, compute_score_map
-
-
-class CountingNetwork:
-    def __init__(self, network):
-        self.network, self.block_count = network, 0
-
-    def run(self, output_names, inputs):
-        self.block_count += inputs["image"][..., 0].size
-        return self.network.run(output_names, inputs)
+from mvface.detection.score_map import IncrementalScoreMap, compute_score_map, preprocess_image
 
 
 @pytest.fixture
@@ -20,11 +10,11 @@ def gray(portrait):
 
 
 @pytest.mark.parametrize("uses_threads", [False, True])
-@pytest.mark.parametrize("height_px", [9, 100, 103, 333])
-def test_banded_scan_equals_whole_scan(models, gray, monkeypatch, height_px, uses_threads):
-    expected = compute_score_map(models.detector.network, gray[:height_px])
-    monkeypatch.setattr(score_map, "_MAX_BAND_CELL_COUNT", 50)
-    assert (compute_score_map(models.detector.network, gray[:height_px], uses_threads) == expected).all()
+@pytest.mark.parametrize(("height_px", "tile_count"), [(9, 120), (100, 20), (103, 20), (333, 8)])
+def test_banded_scan_of_a_large_image_equals_one_network_run(models, gray, height_px, tile_count, uses_threads):
+    image, network = np.tile(gray[:height_px], tile_count), models.detector.network
+    (expected,) = network.run(["cells"], {"image": preprocess_image(image)[None]})[0]
+    assert (compute_score_map(network, image, uses_threads) == expected).all()
 
 
 def test_incremental_scan_equals_whole_scan_after_random_changes(models, gray):
@@ -36,18 +26,13 @@ def test_incremental_scan_equals_whole_scan_after_random_changes(models, gray):
         assert incremental.update_scores(models.detector.network, gray) == pytest.approx(expected, abs=1e-5)
 
 
-def test_sensor_noise_causes_no_scan_but_a_slow_fade_does(models, gray):
-    rng, incremental, network = (
-        np.random.default_rng(0),
-        IncrementalScoreMap(),
-        CountingNetwork(models.detector.network),
-    )
+def test_sensor_noise_keeps_the_scores_but_a_slow_fade_updates_them(models, gray):
+    rng, incremental, network = np.random.default_rng(0), IncrementalScoreMap(), models.detector.network
     gray = gray // 2 + 60
-    incremental.update_scores(network, gray)
-    network.block_count = 0
+    initial_scores = incremental.update_scores(network, gray).copy()
     for _ in range(10):
-        incremental.update_scores(network, np.rint(rng.normal(gray, 1.5)).astype(np.uint8))
-    assert network.block_count == 0
+        noisy = np.rint(rng.normal(gray, 1.5)).astype(np.uint8)
+        assert np.array_equal(incremental.update_scores(network, noisy), initial_scores)
     for offset in range(10):
-        incremental.update_scores(network, gray + offset)
-    assert network.block_count > 0
+        scores = incremental.update_scores(network, gray + offset)
+    assert not np.array_equal(scores, initial_scores)

@@ -1,11 +1,13 @@
 import itertools
 from contextlib import closing
+from functools import partial
 
 import av
 import cv2
 import numpy as np
 import pytest
 from audio_support import decode_audio, find_onsets_s
+from server_support import RangeHandler, serve
 from support import decode_video, serve_mjpeg, write_clip
 
 from mvface.errors import SourceError
@@ -13,7 +15,6 @@ from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.config import SourceConfig
 from mvface.sources.factory import open_source
 from mvface.sources.time_range import TimeRange
-from mvface.sources.video import demuxer
 
 IMAGES = [np.full((32, 32, 3), index % 256, np.uint8) for index in range(400)]
 VARIABLE_TIMES_S = np.cumsum(np.r_[0, np.random.default_rng(0).integers(10, 90, len(IMAGES) - 1) / 1000]).tolist()
@@ -24,14 +25,14 @@ def read_frames(name, *times_s, **options):
         return [(frame.index, frame.time_s, frame.image.mean()) for frame in source.read_frames()]
 
 
-@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("is_remote", [False, True])  # a remote file, like a large one, is not scanned from its start
 @pytest.mark.parametrize("times_s", [None, VARIABLE_TIMES_S], ids=["constant rate", "variable rate"])
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
-def test_adjacent_ranges_give_exactly_the_frames_of_the_whole_file(tmp_path, monkeypatch, name, times_s, is_large):
+def test_adjacent_ranges_give_exactly_the_frames_of_the_whole_file(tmp_path, name, times_s, is_remote):
     path = write_clip(tmp_path / name, IMAGES, times_s)
-    if is_large:
-        monkeypatch.setattr(demuxer, "_MAX_SCANNED_FILE_BYTES", 0)
-    parts = [read_frames(path, *pair) for pair in itertools.pairwise([0, 0.5, 3.01, 9, 13, 999])]
+    with serve(partial(RangeHandler, directory=tmp_path)) as address:
+        location = f"http://{address}/{name}" if is_remote else path
+        parts = [read_frames(location, *pair) for pair in itertools.pairwise([0, 0.5, 3.01, 9, 13, 999])]
     assert list(itertools.chain(*parts)) == read_frames(path)
     assert parts[3][0][1] >= 9 > parts[2][-1][1]
 

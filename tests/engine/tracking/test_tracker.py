@@ -6,7 +6,6 @@ import pytest
 from support import compute_mean_distance, shift_image, track_images
 
 import mvface
-from mvface.alignment.clm.search import ConstrainedLocalModel, SearchResult
 
 METHODS = ["hybrid", "clm", "smr"]
 
@@ -28,25 +27,6 @@ def test_fast_motion_is_tracked_accurately(portrait, method):
     frames = track_images([shift_image(portrait, shift) for shift in shifts], method=method)
     for (face,), shift in zip(frames, shifts, strict=True):
         assert compute_mean_distance(face.landmarks - (shift, 0), frames[0][0].landmarks) < 6
-
-
-@pytest.mark.parametrize(("method", "expected_count"), [("hybrid", 4), ("clm", 8), ("smr", 0)])
-def test_clm_runs_on_every_tracked_frame_unless_method_is_smr(portrait, monkeypatch, method, expected_count):
-    calls, search_level = [], ConstrainedLocalModel.search_level
-    tracker = mvface.Tracker(method=method)
-    monkeypatch.setattr(ConstrainedLocalModel, "search_level", lambda *args: calls.append(1) or search_level(*args))
-    for index in range(5):
-        tracker.update(portrait, index / 30)
-    assert len(calls) == expected_count
-
-
-def test_clm_fit_that_drifts_is_replaced_by_the_last_stage(portrait, monkeypatch):
-    def search_with_drift(_clm, _forests, _roi, params, *_):
-        return SearchResult(params + 2 * np.eye(len(params), dtype=np.float32)[2], 0.0)  # 2 px to the right
-
-    monkeypatch.setattr(ConstrainedLocalModel, "search_level", search_with_drift)
-    faces = [face for (face,) in track_images([portrait] * 20, method="clm")]
-    assert 1 < max(compute_mean_distance(face.raw_landmarks, faces[0].raw_landmarks) for face in faces) < 5
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -111,7 +111,8 @@ def webcam(request, monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "AVFoundation", framework)
     monkeypatch.setattr(cv2, "VideoCapture", webcam)
-    monkeypatch.setattr(camera, "_BACKEND", webcam.backend)
+    platform = {"CAP_DSHOW": "win32", "CAP_AVFOUNDATION": "darwin", "CAP_V4L2": "linux"}[webcam.backend]
+    monkeypatch.setattr(camera, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(camera, "time", SimpleNamespace(perf_counter=lambda: webcam.now_s))
     return webcam
 
@@ -186,6 +187,7 @@ class TestMacosPermission:
 
     def test_unanswered_request_times_out(self, webcam, monkeypatch):
         webcam.status = webcam.answer = NOT_DETERMINED
-        monkeypatch.setattr(camera, "_PERMISSION_TIMEOUT_S", 0.01)
+        expired_event = SimpleNamespace(wait=lambda timeout_s: False, set=lambda: None)
+        monkeypatch.setattr(camera, "threading", SimpleNamespace(Event=lambda: expired_event))
         with pytest.raises(SourceError, match="not answered"):
             camera.CameraSource(0)

@@ -6,9 +6,9 @@ import logging
 import socketserver
 import ssl
 import threading
-from contextlib import closing, contextmanager, suppress
+import time
+from contextlib import closing, suppress
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import av
@@ -16,6 +16,7 @@ import certifi
 import numpy as np
 import pytest
 import trustme
+from server_support import FileHandler, serve
 from support import write_clip
 
 from mvface.errors import SourceError
@@ -23,34 +24,12 @@ from mvface.sources import reconnecting
 from mvface.sources.config import SourceConfig
 from mvface.sources.factory import open_source
 from mvface.sources.network import segmented_stream, tls
-from mvface.sources.video import containers
 from mvface.sources.video import source as video
 from mvface.sources.video.source import VideoSource
 
 SEGMENT_FRAME_COUNT = 10
 # The number of white rows encodes the index.
 IMAGES = [np.uint8(np.indices((48, 32, 3))[0] < index) * 255 for index in range(4 * SEGMENT_FRAME_COUNT)]
-
-
-class FileHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def serve(handler, certificate=None):
-    """Yield the host and port of a loopback server."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.handle_error = lambda *_: None
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            certificate.configure_cert(context)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture
@@ -198,28 +177,24 @@ def test_rtsp_is_received_over_tcp(tmp_path, trusted_ca, scheme):
 
 
 @pytest.mark.parametrize("name", ["live.m3u8", "live"])
-def test_live_playlist_waits_for_its_next_segment(tmp_path, monkeypatch, publish_playlist, name):
+def test_live_playlist_waits_for_its_next_segment(tmp_path, publish_playlist, name):
     class PlaylistHandler(FileHandler):
         def translate_path(self, path):
             return super().translate_path("/live.m3u8" if path == "/live" else path)
 
-    monkeypatch.setattr(segmented_stream, "_MAX_DELAY_S", 0)
     publish_playlist(3)
     with (
         serve(partial(PlaylistHandler, directory=tmp_path)) as address,
         closing(VideoSource(f"http://{address}/{name}")) as source,
     ):
-        assert source.is_live and source._demuxer.container.read_timeout >= 20
-        publish_playlist(4, is_finished=True)
+        assert source.is_live
+        threading.Timer(4.5, publish_playlist, (4, True)).start()  # after an ordinary stream's read timeout
         assert [frame.time_s for frame in source.read_frames()] == pytest.approx(np.arange(len(IMAGES)) * 0.04)
 
 
-def test_live_playlist_is_paced_and_not_replayed_after_reconnecting(monkeypatch, file_handler, publish_playlist):
-    paced_times_s = []
-    monkeypatch.setattr(segmented_stream.Pacer, "compute_delay_s", lambda _, time_s: paced_times_s.append(time_s) or 0)
-    monkeypatch.setattr(containers, "_SEGMENTED_TIMEOUTS_S", (15, 0.3))
-    monkeypatch.setattr(reconnecting, "_POLL_INTERVAL_S", 0.01)
+def test_live_playlist_is_paced_and_not_replayed_after_reconnecting(tmp_path, file_handler, publish_playlist):
     updates = iter([partial(publish_playlist, 4), partial(publish_playlist, 4, is_finished=True)])
+    indices, arrivals_s = [], []
     publish_playlist(3)
     with serve(file_handler) as address:
 
@@ -229,9 +204,12 @@ def test_live_playlist_is_paced_and_not_replayed_after_reconnecting(monkeypatch,
 
         url = f"http://{address}/live.m3u8"
         with closing(reconnecting.ReconnectingSource(VideoSource(url), reopen_source)) as source:
-            indices = [int((frame.image[:, 0, 0] > 128).sum()) for frame in source.read_frames()]
+            for frame in source.read_frames():
+                (tmp_path / "live.m3u8").unlink(missing_ok=True)  # the next reload ends the connection
+                indices.append(int((frame.image[:, 0, 0] > 128).sum()))
+                arrivals_s.append(time.perf_counter())
     assert indices == sorted(set(indices)) and indices[0] == 0 and indices[-1] >= 3 * SEGMENT_FRAME_COUNT
-    assert len(paced_times_s) == len(indices)
+    assert arrivals_s[20] - arrivals_s[0] > 0.5  # a burst would take milliseconds
 
 
 @pytest.mark.parametrize(("stall_s", "expected_lag_s"), [(0, 0), (0.5, 0), (3, 2.96)])
@@ -257,16 +235,14 @@ class GarbageHandler(FileHandler):
         with suppress(ConnectionError):
             while True:
                 self.wfile.write(part)
+                time.sleep(0.005)
 
 
-def test_stream_of_garbage_is_reported_and_fails(monkeypatch, caplog):
-    monkeypatch.setattr(video, "_INTRA_ONLY_FRAME_TIMEOUT_S", 0.3)
-    monkeypatch.setattr(reconnecting, "_STALL_TIMEOUT_S", 0)
-    monkeypatch.setattr(reconnecting, "_POLL_INTERVAL_S", 0.01)
+def test_stream_of_garbage_is_reported_and_fails(caplog):
     with (
         serve(GarbageHandler) as address,
         closing(open_source(f"http://{address}/video")) as source,
-        pytest.raises(SourceError, match=r"it sent no decodable frame for 0\.3 s"),
+        pytest.raises(SourceError, match=r"it sent no decodable frame for 4 s"),
     ):
         next(source.read_frames())
     assert caplog.messages == [f"http://{address}/video has sent no decodable frame; waiting for frames"]
