@@ -14,9 +14,7 @@ _APPLE_METADATA_PREFIX = "._"
 class DiscoveryResult(NamedTuple):
     """What a search found, without duplicates.
 
-    Attributes:
-        clips: The videos and image sequence directories, and the files that were named explicitly.
-        skipped_paths: The files that belong to no clip, empty directories, and hidden videos and directories.
+    `skipped_paths` are the files that belong to no clip, empty directories, and hidden videos and directories.
     """
 
     clips: list[Path]
@@ -24,21 +22,11 @@ class DiscoveryResult(NamedTuple):
 
 
 def find_clips(source_names: list[str], output_directory: Path, previous_outputs: set[Path]) -> DiscoveryResult:
-    """Search recursively for videos and image sequence directories.
+    """Search `source_names` recursively for videos and image sequence directories.
 
     The images in a directory form a clip if they outnumber the other clips in and below it. Otherwise they are
-    probably thumbnails, and are skipped.
-
-    Args:
-        source_names: Files and directories. A file that is named here is a clip, whatever its suffix.
-        output_directory: Excluded from the search, unless it is in `source_names`.
-        previous_outputs: Resolved paths of the files that the batch wrote, which are excluded in the same way.
-
-    Returns:
-        The clips, and the paths that were skipped.
-
-    Raises:
-        MvfaceError: A name denotes a camera or a stream.
+    probably thumbnails, and are skipped. So are `output_directory` and the resolved `previous_outputs`. A name that is
+    given explicitly is never skipped, whatever its suffix. A camera or a stream raises `MvfaceError`.
     """
     excluded = previous_outputs | {output_directory.resolve()}
     visited: set[Path] = set()

@@ -4,10 +4,12 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from ctypes import c_bool
+from functools import partial
 from typing import Any, NamedTuple
 
 from mvface.app.batch.workers import initialize_worker, run_cluster_job, run_unless_canceled
@@ -22,12 +24,7 @@ type JobFuture = Future[JobResult | None]  # None if the job was canceled before
 
 
 class JobExecutor(NamedTuple):
-    """Runs jobs.
-
-    Attributes:
-        submit_job: Starts a job and returns its future.
-        capacity: Maximum number of unfinished jobs that the caller may have submitted.
-    """
+    """`submit_job` starts a job and returns its future. At most `capacity` submitted jobs may be unfinished."""
 
     submit_job: Callable[[Job], JobFuture]
     capacity: int
@@ -37,30 +34,23 @@ class JobExecutor(NamedTuple):
 def open_executor(
     process_count: int, cluster_address: str | None, cancellation: CancellationToken
 ) -> Iterator[JobExecutor]:
-    """Start an executor, and shut it down on exit.
+    """Yield an executor of `process_count` processes (1 is a thread), or of the Dask scheduler at `cluster_address`.
 
-    Args:
-        process_count: Number of local jobs to run in parallel. With 1, they run on a thread of this process.
-        cluster_address: A Dask scheduler to use instead, if any. A job there stops when its future is canceled.
-        cancellation: Stops the local jobs when it is canceled. An exception in the block cancels it.
-
-    Yields:
-        The executor.
-
-    Raises:
-        MvfaceError: Dask is not installed, or the scheduler is unreachable.
+    `cancellation` stops the local jobs, and an exception in the block cancels it. A cluster job stops when its future
+    is canceled. Raises `MvfaceError` if Dask is not installed or the scheduler is unreachable.
     """
     with ExitStack() as stack:
         if cluster_address is not None:
             cluster = stack.enter_context(_connect_to_cluster(cluster_address)).get_executor(pure=False)
             executor = JobExecutor(lambda job: cluster.submit(run_cluster_job, job), sys.maxsize)
-        elif process_count > 1:
-            workers = stack.enter_context(closing(_WorkerPool()))
-            stack.enter_context(cancellation.register_callback(workers.cancel_jobs))
-            executor = JobExecutor(workers.submit_job, process_count)
         else:
-            thread_pool = stack.enter_context(ThreadPoolExecutor(1))
-            executor = JobExecutor(lambda job: thread_pool.submit(run_unless_canceled, job, cancellation), 1)
+            run_job = (
+                partial(run_unless_canceled, cancellation=cancellation)
+                if process_count == 1
+                else stack.enter_context(_open_workers(cancellation))
+            )
+            threads = stack.enter_context(ThreadPoolExecutor(process_count))
+            executor = JobExecutor(lambda job: threads.submit(run_job, job), process_count)
         try:
             yield executor
         except BaseException:
@@ -68,55 +58,34 @@ def open_executor(
             raise
 
 
-class _WorkerPool:
-    """Worker processes, started on demand and reused.
-
-    Each has its own executor and so its own queues: a dead worker fails every future of its executor, and may have
-    held a queue's lock.
-    """
-
-    def __init__(self) -> None:
-        # After a forced exit, multiprocessing's helper process would warn about the semaphores that it cleans up.
-        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-        self._context = multiprocessing.get_context("spawn")  # fork would copy onnxruntime's locks
-        # Unlike `multiprocessing.Event`, shared memory has no lock, so `cancel_jobs` cannot block on a dead worker.
-        self._cancellation_flag = self._context.RawValue(c_bool, False)
-        self._last_futures: dict[ProcessPoolExecutor, JobFuture] = {}
-
-    def submit_job(self, job: Job) -> JobFuture:
-        """Run `job` on an idle worker, or else on a new one."""
-        for executor, future in list(self._last_futures.items()):
-            if future.done():
-                with suppress(BrokenExecutor):
-                    return self._submit_to(executor, job)
-                del self._last_futures[executor]
-                executor.shutdown()
-        with _block_termination_signals():
-            executor = ProcessPoolExecutor(1, self._context, initialize_worker, (self._cancellation_flag,))
-            return self._submit_to(executor, job)
-
-    def cancel_jobs(self) -> None:
-        """Stop the jobs of all workers, including those that have not started yet."""
-        self._cancellation_flag.value = True
-
-    def close(self) -> None:
-        """Wait for the workers to exit, in parallel because numba's teardown takes half a second."""
-        with ThreadPoolExecutor() as thread_pool:
-            thread_pool.map(ProcessPoolExecutor.shutdown, self._last_futures)
-
-    def _submit_to(self, executor: ProcessPoolExecutor, job: Job) -> JobFuture:
-        self._last_futures[executor] = executor.submit(run_unless_canceled, job)
-        return self._last_futures[executor]
-
-
 @contextmanager
-def _block_termination_signals() -> Iterator[None]:
-    """Defer signals within the block. A child inherits the mask, so Ctrl-C cannot kill it while it starts."""
-    with ExitStack() as stack:
-        if sys.platform != "win32":
-            previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, list_termination_signals())
-            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, previous_mask)
-        yield
+def _open_workers(cancellation: CancellationToken) -> Iterator[Callable[[Job], JobResult | None]]:
+    """Yield a function that runs a job in the calling thread's own worker process, which is started on demand.
+
+    Each has its own executor, because a dead worker fails every future of its executor and may hold a queue's lock.
+    """
+    # After a forced exit, multiprocessing's helper process would warn about the semaphores that it cleans up.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    context = multiprocessing.get_context("spawn")  # fork would copy onnxruntime's locks
+    is_canceled = context.RawValue(c_bool, False)  # unlike an `Event`, it has no lock that a dead worker could hold
+    workers: dict[int, ProcessPoolExecutor] = {}  # by thread id
+
+    def run_in_worker(job: Job) -> JobResult | None:
+        try:
+            future = workers[threading.get_ident()].submit(run_unless_canceled, job)
+        except KeyError, BrokenExecutor:
+            if sys.platform != "win32":  # the child inherits this thread's mask, so Ctrl-C cannot kill it as it starts
+                signal.pthread_sigmask(signal.SIG_BLOCK, list_termination_signals())
+            workers[threading.get_ident()] = worker = ProcessPoolExecutor(1, context, initialize_worker, (is_canceled,))
+            future = worker.submit(run_unless_canceled, job)
+        return future.result()
+
+    try:
+        with cancellation.register_callback(partial(setattr, is_canceled, "value", True)):
+            yield run_in_worker
+    finally:
+        with ThreadPoolExecutor() as threads:  # in parallel, because numba's teardown takes half a second
+            threads.map(ProcessPoolExecutor.shutdown, workers.values())
 
 
 def _connect_to_cluster(address: str) -> Any:

@@ -26,7 +26,6 @@ from mvface.outputs.files.writing import list_partial_paths
 JOURNAL_FILE = ".mvface-batch.jsonl"
 _LOCK_FILE = ".mvface-batch.lock"
 _FORMAT = 2
-_SUMMARY_MARKER = ".summary"
 _RESERVED_NAME_BYTE_COUNT = 55  # limits a stem to 200 bytes
 
 
@@ -143,12 +142,7 @@ class BatchJournal:
         self._append_entry(entry)
 
     def record_ended(self, entry: JournalEntry, written_outputs: dict[str, Provenance] | None = None) -> None:
-        """Record what the job of `entry` wrote, and delete the batch's partial files that it made obsolete.
-
-        Args:
-            entry: An entry that was passed to `record_started`.
-            written_outputs: The provenance of each output that the job committed, by kind.
-        """
+        """Record the `written_outputs` of the job of `entry`, by kind, and delete their old partial files."""
         for name, modified_ns in _read_modification_times(self._list_partial_paths(entry)).items():
             if name not in entry.files_before_job:
                 entry.partial_files[name] = modified_ns
@@ -166,14 +160,11 @@ class BatchJournal:
         return [path for kind in entry.running_kinds for path in list_partial_paths(self.get_output_path(entry, kind))]
 
     def _delete_partial_files(self, entry: JournalEntry, target: Path) -> None:
-        is_summary = target.stem.endswith(_SUMMARY_MARKER)  # its suffix is also the CSV's
-        for name in [name for name in entry.partial_files if name.endswith(target.suffix)]:
-            path = self._output_directory / name
-            if is_summary == name.rpartition(".partial")[0].endswith(_SUMMARY_MARKER):
-                with suppress(OSError):  # on Windows, a player may have the file open
-                    if _is_unchanged(path, entry.partial_files):
-                        path.unlink()
-                    del entry.partial_files[name]
+        for path in list_partial_paths(target):
+            with suppress(OSError):  # on Windows, a player may have the file open
+                if _is_unchanged(path, entry.partial_files):
+                    path.unlink()
+                entry.partial_files.pop(path.name, None)
 
     def _append_entry(self, entry: JournalEntry) -> None:
         record = {"format": _FORMAT} | msgspec.to_builtins(entry)  # its own encoder rejects undecodable file names

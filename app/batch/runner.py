@@ -19,7 +19,7 @@ from mvface.app.runtime.job import Job
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError
 from mvface.model_bundle import load_models
-from mvface.outputs.files.writing import check_outputs
+from mvface.outputs.files.validation import check_outputs
 from mvface.utils.formatting import format_count
 
 _CANCELLATION_POLL_INTERVAL_S = 0.2

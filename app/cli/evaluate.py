@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mvface.app.runtime.progress import create_progress, print_message
+from mvface.outputs.files.validation import check_outputs
 from mvface.outputs.files.write_errors import translate_write_errors
-from mvface.outputs.files.writing import check_outputs
 from mvface.training.datasets.annotation_files import describe_unlabeled_images
 from mvface.training.evaluation.data import EvaluationData
 from mvface.training.evaluation.evaluator import list_default_measures, run_protocol

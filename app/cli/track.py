@@ -13,7 +13,7 @@ from mvface.app.runtime.progress import create_progress, print_message
 from mvface.driver.result import DriverResult
 from mvface.errors import MvfaceError, OutputError, SourceError
 from mvface.outputs.files.names import CROP_NAME_PATTERN
-from mvface.outputs.files.writing import check_output_directory, check_outputs
+from mvface.outputs.files.validation import check_output_directory, check_outputs
 from mvface.outputs.video.video_writer import get_container_format
 from mvface.result import Result
 from mvface.sources.base import Source

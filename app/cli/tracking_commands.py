@@ -202,7 +202,7 @@ def monitor_command(source: str, settings_path: Path | None, **arguments: Any) -
     from mvface.app.runtime.job import Job
     from mvface.driver.monitor import DriverOptions
     from mvface.driver.settings import DriverSettings
-    from mvface.outputs.files.writing import check_outputs
+    from mvface.outputs.files.validation import check_outputs
 
     settings = DriverSettings.from_toml(settings_path) if settings_path else DriverSettings()
     check_outputs(outputs.paths, settings_path, overwrite=True)  # no output may replace the settings file

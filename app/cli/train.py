@@ -11,8 +11,8 @@ import click
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError
 from mvface.model_bundle import MANIFEST_FILE, get_bundled_directory, load_models
+from mvface.outputs.files.validation import check_outputs
 from mvface.outputs.files.write_errors import translate_write_errors
-from mvface.outputs.files.writing import check_outputs
 from mvface.training.datasets.layout import LABEL_FILE, UNLABELED_DIRECTORY
 from mvface.training.recipe_names import RecipeName
 

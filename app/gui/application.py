@@ -23,19 +23,7 @@ _SIGNAL_POLL_INTERVAL_MS = 250
 
 
 def run_gui(source: str | None, model_directory: Path | None, driver_settings: DriverSettings | None) -> int:
-    """Open the main window, and run the event loop until it closes.
-
-    Args:
-        source: The source to open, or None for the default camera.
-        model_directory: A model directory, or None for the bundled models.
-        driver_settings: The driver monitor's thresholds, or None for the defaults.
-
-    Returns:
-        The exit status.
-
-    Raises:
-        MvfaceError: Qt cannot be imported because a system library is missing.
-    """
+    """Show `source`, or the default camera, until the window closes, and return the exit status."""
     application = _create_application()
     from PySide6.QtCore import QTimer
 

@@ -16,7 +16,7 @@ from mvface.app.gui.controllers.full_screen import FullScreenController
 from mvface.app.gui.controllers.recording import RecordingController
 from mvface.app.gui.controllers.source_selection import SourceSelectionController
 from mvface.app.gui.controllers.tracking import TrackingController
-from mvface.app.gui.menus import build_menu_bar, build_toolbar
+from mvface.app.gui.menus import build_menus
 from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.session import Session
@@ -38,12 +38,7 @@ _NO_CAMERA_MESSAGE = "No camera was found.\nOpen a video or an image, drop one h
 
 
 class MainWindow(QMainWindow):
-    """The application's window.
-
-    Args:
-        model_directory: A model directory, or None for the bundled models.
-        driver_settings: The driver monitor's thresholds, or None for the defaults.
-    """
+    """The application's window. None selects the bundled models, or the default thresholds."""
 
     def __init__(self, model_directory: Path | None = None, driver_settings: DriverSettings | None = None) -> None:
         super().__init__()
@@ -65,8 +60,7 @@ class MainWindow(QMainWindow):
         self.tracking = TrackingController(self.video_view, preferences, model_directory, self.driver)
         self.recording = RecordingController(self, self.video_view, self.banner, preferences)
         self.export = ExportController(self, self.banner, preferences, self.playback_toolbar)
-        build_menu_bar(self, self.sources, self.playback_toolbar, self.recording, self.export, self.display)
-        build_toolbar(self, self.sources, self.recording, self.export, self.display)
+        build_menus(self, self.sources, self.playback_toolbar, self.recording, self.export, self.display)
         self._connect_signals()
 
         self._refresh_timer = QTimer(self, interval=_REFRESH_INTERVAL_MS)

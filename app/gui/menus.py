@@ -17,7 +17,7 @@ mvface {version} tracks 68 facial landmarks, from frontal to profile views. Imag
 The code is under the MIT license. The bundled models, like their training data, are for non-commercial research."""
 
 
-def build_menu_bar(
+def build_menus(
     window: QMainWindow,
     sources: SourceSelectionController,
     playback_toolbar: PlaybackToolbar,
@@ -25,7 +25,7 @@ def build_menu_bar(
     export: ExportController,
     display: DisplayController,
 ) -> None:
-    """Populate the menu bar of `window` with the actions of the other arguments."""
+    """Populate the menu bar and the toolbar of `window` with the actions of the other arguments."""
 
     def toggle_full_screen() -> None:
         window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen)
@@ -55,15 +55,6 @@ def build_menu_bar(
 
     menu_bar.addMenu("&Help").addAction(create_action(window, "&About mvface", callback=show_about_dialog))
 
-
-def build_toolbar(
-    window: QMainWindow,
-    sources: SourceSelectionController,
-    recording: RecordingController,
-    export: ExportController,
-    display: DisplayController,
-) -> None:
-    """Add a toolbar to `window` with the most used actions of the other arguments."""
     toolbar = window.addToolBar("Tools")
     toolbar.setMovable(False)
     toolbar.toggleViewAction().setVisible(False)

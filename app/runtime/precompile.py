@@ -22,10 +22,7 @@ from mvface.utils import jit
 def precompile_kernels(config: TrackerConfig = DEFAULT_CONFIG) -> None:
     """If numba's cache is cold, compile the cascade here while a child process compiles the other kernels.
 
-    If the child fails, its kernels are compiled on first use.
-
-    Args:
-        config: The tracker's settings. The method "smr" needs no forests.
+    If the child fails, its kernels are compiled on first use. The method "smr" in `config` needs no forests.
     """
     if not _probe_for_cache_miss():
         return

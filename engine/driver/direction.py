@@ -15,9 +15,6 @@ _EXTRAPOLATION_S = 0.25  # how far ahead the rotation of a lost face is extrapol
 class ZoneClassifier:
     """Assigns each frame to a `Zone`, with hysteresis.
 
-    Args:
-        settings: The angle thresholds.
-
     Attributes:
         zone: The latest zone, or None while it is unknown.
         signal: The measurement that determined `zone`, or None if there was none.

@@ -38,9 +38,6 @@ class _Cluster(NamedTuple):
 class ForwardEstimator:
     """Tracks the densest cluster of the driver's recent directions.
 
-    Args:
-        settings: The calibration times.
-
     Attributes:
         forward: The current estimate, or None during the initial calibration.
     """
@@ -77,11 +74,11 @@ class ForwardEstimator:
         else:
             cluster = _find_cluster(samples, self._center)
             if not cluster.is_member[-1]:
-                challenger = _find_cluster(samples, samples[-1, _ATTENTION])
-                if self._should_replace(cluster, challenger, samples[:, _DURATION]):
+                candidate = _find_cluster(samples, samples[-1, _ATTENTION])
+                if self._should_replace(cluster, candidate, samples[:, _DURATION]):
                     # Without the old cluster's samples, one long look in that direction cannot restore it.
                     self._samples = samples[~cluster.is_member]
-                    cluster = challenger
+                    cluster = candidate
         if len(members := samples[cluster.is_member]):
             gazes = members[~np.isnan(members[:, _GAZE.start]), _GAZE]
             head = Direction(*np.median(members[:, _HEAD], axis=0).tolist())
@@ -90,21 +87,21 @@ class ForwardEstimator:
             self.forward = Forward(head, Direction(yaw_deg, pitch_deg))
             self._center = np.median(members[:, _ATTENTION], axis=0)
 
-    def _should_replace(self, current: _Cluster, challenger: _Cluster, durations_s: np.ndarray) -> bool:
+    def _should_replace(self, current: _Cluster, candidate: _Cluster, durations_s: np.ndarray) -> bool:
         relearning_s = self._settings.forward_relearning_s
-        if challenger.dwell_s < relearning_s:
+        if candidate.dwell_s < relearning_s:
             return False
-        side_deg, drop_deg = current.center - challenger.center
+        side_deg, drop_deg = current.center - candidate.center
         # Cameras are mounted in front of the driver, so the direction nearer the lens is more plausible.
-        is_nearer_lens = math.hypot(*challenger.center) < math.hypot(*current.center) - _MIN_LENS_ADVANTAGE_DEG
+        is_nearer_lens = math.hypot(*candidate.center) < math.hypot(*current.center) - _MIN_LENS_ADVANTAGE_DEG
         if drop_deg > _MAX_DROP_DEG:
-            was_bad_start = current.dwell_s < relearning_s and (is_nearer_lens or abs(side_deg) > 2 * drop_deg)
-            return was_bad_start or not current.dwell_s
-        if challenger.dwell_s > current.dwell_s:
+            was_miscalibrated = current.dwell_s < relearning_s and (is_nearer_lens or abs(side_deg) > 2 * drop_deg)
+            return was_miscalibrated or not current.dwell_s
+        if candidate.dwell_s > current.dwell_s:
             return True
-        # However long a bad start was, a more plausible direction replaces it once it dominates the recent samples.
+        # A more plausible direction replaces a wrong calibration of any length once it dominates the recent samples.
         is_recent = np.cumsum(durations_s[::-1])[::-1] <= relearning_s / _MIN_RECENT_FRACTION
-        dominates = durations_s[is_recent & challenger.is_member].sum() >= relearning_s
+        dominates = durations_s[is_recent & candidate.is_member].sum() >= relearning_s
         return bool(dominates and (is_nearer_lens or drop_deg < -_MAX_DROP_DEG))
 
 

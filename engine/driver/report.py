@@ -41,10 +41,7 @@ class _Conclusion(NamedTuple):
 
 
 class DriverReport:
-    """Accumulates the driver monitor's output, and renders the report.
-
-    Args:
-        source_name: The source's display name. A file path is reduced to its last component.
+    """Accumulates the driver monitor's output, and renders the report. It shows no directory of `source_name`.
 
     Attributes:
         events: The events that have ended, in that order.

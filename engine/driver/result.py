@@ -1,6 +1,7 @@
 """A tracking result that has passed through the driver monitor, with its own fields and overlay."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from mvface.driver.monitor import DriverMonitor
 from mvface.driver.overlay import ATTENTION_COLORS, build_driver_status
@@ -22,7 +23,8 @@ class DriverResult(Result):
 
 def attach_driver_state(result: Result, state: DriverState, driver: Face | None) -> DriverResult:
     """Return a copy of `result` with `state`, and without the faces other than `driver`."""
-    return DriverResult(**vars(result) | {"faces": [driver] if driver else [], "driver": state})
+    values: dict[str, Any] = {**vars(result), "faces": [driver] if driver else [], "driver": state}
+    return DriverResult(**values)
 
 
 def apply_monitor(monitor: DriverMonitor, result: Result) -> DriverResult:

@@ -36,12 +36,7 @@ class _Seat:
 
 
 class DriverSelector:
-    """Follows one person, and reconsiders the selection in every frame.
-
-    Args:
-        choice: "auto" selects the face that is largest over time. "left" and "right" select by the side of the image,
-            and (x, y) selects the face near that pixel.
-    """
+    """Follows one person by `choice`, which is `DriverMonitor`'s `driver`, and reconsiders in every frame."""
 
     def __init__(self, choice: DriverChoice = "auto") -> None:
         self._choice = choice

@@ -51,7 +51,6 @@ class DriveStatistics:
         longest_glance_s: The longest continuous time looking away.
         peak_perclos: The highest PERCLOS, or None if it was never computed.
         eyes_visible_s: The time during which the eyes could be read.
-        last_state: The latest state, or None.
     """
 
     def __init__(self) -> None:
@@ -60,12 +59,12 @@ class DriveStatistics:
         self.longest_glance_s = 0.0
         self.peak_perclos: float | None = None
         self.eyes_visible_s = 0.0
-        self.last_state: DriverState | None = None
+        self._last_state: DriverState | None = None
         self._glance_s = 0.0
 
     def add_state(self, state: DriverState) -> None:
         """Record `state`. The previous state is assumed to have held until now, except across a discontinuity."""
-        previous, self.last_state = self.last_state, state
+        previous, self._last_state = self._last_state, state
         if state.perclos is not None:
             self.peak_perclos = max(state.perclos, self.peak_perclos or 0)
         if previous is None:

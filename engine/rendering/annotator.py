@@ -42,13 +42,7 @@ def draw_shapes(
 
 
 def draw_on_planes(planes: Sequence[np.ndarray], primitives: Sequence[DrawPrimitive], tags: ColorTags) -> None:
-    """Draw into a YUV 4:2:0 frame in place, which avoids converting it to BGR and back.
-
-    Args:
-        planes: The limited-range Y plane, and the U and V planes at half its resolution.
-        primitives: What to draw, in the coordinates of the Y plane.
-        tags: The frame's color space.
-    """
+    """Draw into the limited-range YUV 4:2:0 `planes` of a frame in place, which avoids a conversion to BGR."""
     _draw_primitives(planes, primitives, lambda color: _convert_to_yuv(color, tags.matrix))
 
 

@@ -13,13 +13,8 @@ _BOX_MARGIN_RATIO = 0.1
 class FaceLayout:
     """The position, sizes and color that all layers of one face share, in the pixels of the drawing surface.
 
-    Args:
-        face: The face to draw.
-        image_size_px: The (width, height) of the image that contains it.
-        viewport: Where the image is displayed, or None to use image coordinates.
-        color: The color of the face's contours, box and label.
-
     Attributes:
+        color: The color of the contours, box and label.
         points: The (68, 2) landmarks on the drawing surface.
         is_mirrored: Whether the surface shows the image flipped horizontally.
         size_px: The longer side of the bounding box of `points`.

@@ -23,15 +23,9 @@ from mvface.result import Result
 def build_primitives(
     result: Result, layers: frozenset[str] | None, viewport: Viewport | None = None
 ) -> list[DrawPrimitive]:
-    """Build the complete overlay of one frame. A subclass of `Result` may register its own.
+    """Return the overlay `layers` of `result` in drawing order, in image coordinates unless there is a `viewport`.
 
-    Args:
-        result: The frame's faces.
-        layers: The keys of the face layers to draw. None disables the whole overlay.
-        viewport: Where the frame is displayed, or None to use image coordinates.
-
-    Returns:
-        The primitives, in drawing order.
+    None as `layers` disables the whole overlay. A subclass of `Result` may register its own overlay.
     """
     return [] if layers is None else build_face_primitives(result, layers, viewport)
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from mvface.geometry.landmarks import CONTOURS, compute_bounding_box, get_center_and_size
 from mvface.outputs.files.write_errors import translate_write_errors
-from mvface.outputs.files.writing import write_text
+from mvface.outputs.files.writing import write_file
 from mvface.sources.images.decoding import read_image
 from mvface.training.evaluation.metrics import Metric, SampleResult
 from mvface.training.evaluation.protocol_names import Measure
@@ -41,7 +41,7 @@ def write_report(results: Results, output_directory: Path) -> None:
     """
     json_path, curves_path, worst_path = (output_directory / name for name in REPORT_FILES)
     document = {measure: list(map(_serialize_metric, metrics)) for measure, metrics in results.items()}
-    write_text(json_path, json.dumps(document, indent=1) + "\n")
+    write_file(json_path, json.dumps(document, indent=1) + "\n")
 
     plotted_results = {}
     for measure, metrics in results.items():

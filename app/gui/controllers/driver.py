@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QStandardPaths
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from mvface.app.gui.controllers.output_paths import get_documents_directory
+from mvface.app.gui.controllers.output_paths import get_user_directory
 from mvface.app.gui.state.driver_analysis import DriverAnalysis, FileDriverAnalysis, LiveDriverAnalysis
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.driver_settings_dialog import DriverSettingsDialog
@@ -19,18 +19,14 @@ from mvface.driver.settings import DriverSettings
 from mvface.driver.sinks import format_events
 from mvface.errors import OutputError
 from mvface.geometry.landmarks import get_center_and_size
-from mvface.outputs.files.writing import check_outputs, write_text
+from mvface.outputs.files.validation import check_outputs
+from mvface.outputs.files.writing import write_file
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.utils.formatting import format_error
 
 
 class DriverController(QObject):
     """Starts, reconfigures and saves the driver analysis.
-
-    Args:
-        window: The parent of the dialogs.
-        banner: Reports saved files and errors.
-        settings: The initial thresholds, or None for the defaults.
 
     Attributes:
         options: The current options. Only their thresholds carry over to another source.
@@ -92,16 +88,15 @@ class DriverController(QObject):
             self._save_text("events", "jsonl", lambda: format_events(analysis.list_events()))
 
     def _save_text(self, content_name: str, suffix: str, render_text: Callable[[], str]) -> None:
-        default_path = get_documents_directory() / f"driver {content_name}.{suffix}"
-        name, _ = QFileDialog.getSaveFileName(
-            self._window, f"Save the {content_name}", str(default_path), f"*.{suffix}"
-        )
+        directory = get_user_directory(QStandardPaths.StandardLocation.DocumentsLocation)
+        default_name = str(directory / f"driver {content_name}.{suffix}")
+        name, _ = QFileDialog.getSaveFileName(self._window, f"Save the {content_name}", default_name, f"*.{suffix}")
         if not name:
             return
         path, location = Path(name), self._session and self._session.location
         try:
             check_outputs([path], location if isinstance(location, Path) else None, overwrite=True)  # the dialog asked
-            write_text(path, render_text())
+            write_file(path, render_text())
         except OutputError as error:
             self._banner.show_error(format_error(error))
         else:

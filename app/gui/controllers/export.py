@@ -23,12 +23,6 @@ from mvface.utils.formatting import format_error
 class ExportController(QObject):
     """Owns the Export action.
 
-    Args:
-        window: The parent of the action and the dialog.
-        banner: Where the outcome is reported.
-        preferences: The source of the overlay layers.
-        playback_toolbar: The source of the marked range.
-
     Attributes:
         dialog: The progress dialog of the latest export while it runs, or None.
     """
@@ -41,7 +35,6 @@ class ExportController(QObject):
         self.export_action = create_action(
             window, "&Export", "Ctrl+E", "Track and save the file or its marked range", self._start_export, "export"
         )
-        self._running_dialogs: list[ExportDialog] = []  # a canceled export may still be running when the next starts
         self._window = window
         self._banner = banner
         self._preferences = preferences
@@ -56,7 +49,7 @@ class ExportController(QObject):
 
     def cancel_export(self) -> None:
         """Cancel the running exports, and block until their threads have finished."""
-        for dialog in self._running_dialogs:
+        for dialog in self._window.findChildren(ExportDialog):  # a canceled one may outlast the start of the next
             dialog.cancel_and_wait()
 
     def _start_export(self) -> None:
@@ -81,12 +74,10 @@ class ExportController(QObject):
             commits_interrupted=False,
         )
         self.dialog = ExportDialog(self._window, job)
-        self._running_dialogs.append(self.dialog)
         self.dialog.export_ended.connect(self._report_outcome, Qt.ConnectionType.QueuedConnection)
         self.dialog.start_export()
 
     def _report_outcome(self, dialog: ExportDialog) -> None:
-        self._running_dialogs.remove(dialog)
         if dialog is self.dialog:
             self.dialog = None
         job_result = dialog.job_result

@@ -16,24 +16,20 @@ def choose_video_targets(stem: str | None = None) -> dict[str, Path]:
 
     The default `stem` is the current date and time.
     """
-    directory = _get_directory(QStandardPaths.StandardLocation.MoviesLocation)
+    directory = get_user_directory(QStandardPaths.StandardLocation.MoviesLocation)
     paths = choose_unused_paths(directory, stem or _format_timestamp_stem(), [BATCH_SUFFIXES[name] for name in _SINKS])
     return dict(zip(_SINKS, paths, strict=True))
 
 
 def choose_snapshot_path() -> Path:
     """Return an unused PNG path in the user's Pictures directory, or raise `OutputError`."""
-    directory = _get_directory(QStandardPaths.StandardLocation.PicturesLocation)
+    directory = get_user_directory(QStandardPaths.StandardLocation.PicturesLocation)
     (path,) = choose_unused_paths(directory, _format_timestamp_stem(), [".png"])
     return path
 
 
-def get_documents_directory() -> Path:
-    """Return the user's documents directory."""
-    return _get_directory(QStandardPaths.StandardLocation.DocumentsLocation)
-
-
-def _get_directory(location: QStandardPaths.StandardLocation) -> Path:
+def get_user_directory(location: QStandardPaths.StandardLocation) -> Path:
+    """Return the user's directory for `location`."""
     return Path(QStandardPaths.writableLocation(location))
 
 

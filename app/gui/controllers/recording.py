@@ -1,5 +1,7 @@
 """Saves what the window is showing, as a recording or a snapshot."""
 
+import io
+
 from PIL import Image
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
@@ -14,21 +16,13 @@ from mvface.app.gui.widgets.notifications import Banner
 from mvface.app.gui.widgets.video_view import VideoView
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
-from mvface.outputs.files.transaction import OutputTransaction
-from mvface.outputs.files.write_errors import translate_write_errors
+from mvface.outputs.files.writing import write_file
 from mvface.rendering.annotator import annotate_frame
 from mvface.utils.formatting import format_count, format_error, format_timestamp
 
 
 class RecordingController(QObject):
-    """Owns the Record, Microphone and Snapshot actions.
-
-    Args:
-        window: The parent of the actions.
-        video_view: The view that shows the current frame.
-        banner: Where saved files and errors are reported.
-        preferences: The source of the overlay layers.
-    """
+    """Owns the Record, Microphone and Snapshot actions, and reports their outcome in `banner`."""
 
     _recorder_finished = Signal()
 
@@ -142,13 +136,10 @@ class RecordingController(QObject):
         result = self._video_view.result
         if result is None:
             return
-        image = Image.fromarray(annotate_frame(result, self._preferences.get_output_layers())[..., ::-1])
+        image, png = annotate_frame(result, self._preferences.get_output_layers()), io.BytesIO()
+        Image.fromarray(image[..., ::-1]).save(png, "PNG", compress_level=1)  # fast: it blocks the GUI
         try:
-            path = choose_snapshot_path()
-            with OutputTransaction([path]) as transaction:
-                with translate_write_errors(path):
-                    image.save(transaction.stage_file(path), "PNG", compress_level=1)  # fast: it blocks the GUI
-                transaction.commit()
+            write_file(path := choose_snapshot_path(), png.getvalue(), overwrite=False)
         except OutputError as error:
             self._banner.show_error(format_error(error))
         else:

@@ -23,10 +23,6 @@ _FRAME_RATES_HZ = (15.0, 30.0, 60.0)
 class SourceSelectionController(QObject):
     """Owns the Source menu's actions.
 
-    Args:
-        window: The parent of the actions, menus and dialogs.
-        preferences: Stores the recent sources, the last camera and the camera mode.
-
     Attributes:
         source_selected: Emitted with the name of the source to open.
         camera_index: The index of the open camera, or None if the source is not a camera.
@@ -128,11 +124,8 @@ class SourceSelectionController(QObject):
         for source_name in recent_sources:
             _add_menu_item(menu, source_name, partial(self.source_selected.emit, source_name))
         menu.addSeparator()
-        clear_action = _add_menu_item(menu, "Clear list", self._clear_recent_sources)
-        clear_action.setEnabled(bool(recent_sources))
-
-    def _clear_recent_sources(self) -> None:
-        self._preferences.set_value(preference_keys.RECENT_SOURCES, [])
+        clear_list = partial(self._preferences.set_value, preference_keys.RECENT_SOURCES, [])
+        _add_menu_item(menu, "Clear list", clear_list).setEnabled(bool(recent_sources))
 
 
 def _add_menu_item(menu: QMenu, text: str, callback: Callable[[], None]) -> QAction:

@@ -24,12 +24,6 @@ _TRACKING_KEYS = (
 class TrackingController(QObject):
     """Owns the current session. All of its signals are emitted on the GUI thread.
 
-    Args:
-        video_view: The view that shows the current frame.
-        preferences: The source of the tracker settings.
-        model_directory: A model directory, or None for the bundled models.
-        driver: Analyzes the session while the driver view is on.
-
     Attributes:
         session: The current session, or None.
         session_opened: Emitted with each new session, before it starts.

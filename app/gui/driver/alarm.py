@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Generator
 
 import miniaudio
 import numpy as np
@@ -40,8 +39,7 @@ class Alarm(QObject):
             threading.Thread(target=self._play_beeps, name="mvface alarm").start()
 
     def _play_beeps(self) -> None:
-        stream = _stream_samples(_synthesize_beeps())
-        next(stream)
+        stream = miniaudio.stream_raw_pcm_memory(_synthesize_beeps().tobytes(), nchannels=1, sample_width=2)
         backends = [miniaudio.Backend[name] for name in AUDIO_BACKEND_NAMES]
         try:
             with miniaudio.PlaybackDevice(
@@ -59,11 +57,3 @@ def _synthesize_beeps() -> np.ndarray:
     envelope = _AMPLITUDE * np.minimum(np.minimum(times_s, _BEEP_DURATION_S - times_s) / _FADE_DURATION_S, 1)
     beeps = [envelope * np.sin(2 * np.pi * frequency_hz * times_s) for frequency_hz in _BEEP_FREQUENCIES_HZ]
     return np.concatenate(beeps).astype(np.int16)
-
-
-def _stream_samples(samples: np.ndarray) -> Generator[bytes, int]:
-    """Yield as many of `samples` as miniaudio requests each time, followed by silence."""
-    sample_count = yield b""
-    while True:
-        chunk, samples = samples[:sample_count], samples[sample_count:]
-        sample_count = yield np.pad(chunk, (0, sample_count - len(chunk))).tobytes()

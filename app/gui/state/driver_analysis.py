@@ -89,11 +89,7 @@ class LiveDriverAnalysis(DriverAnalysis):
 
 
 class FileDriverAnalysis(DriverAnalysis):
-    """Monitors a whole file once, on its own thread, as `mvface monitor` does. Playback only looks up the states.
-
-    Attributes:
-        tracker_config: The settings with which the file is tracked.
-    """
+    """Monitors a whole file once, on its own thread, as `mvface monitor` does. Playback only looks up the states."""
 
     def __init__(self, path: Path, options: DriverOptions, tracker_config: TrackerConfig) -> None:
         super().__init__(str(path), options)

@@ -25,10 +25,7 @@ _MAX_CLOCK_DRIFT_S = 0.25  # a frame interval that exceeds the wall-clock interv
 class AsyncRecorder:
     """Writes a video and its CSV. If the encoder is too slow, the oldest queued results are dropped.
 
-    Args:
-        config: The outputs, which include a video.
-        source: The source of the results. It must have delivered a frame.
-        on_finished: Called on the recorder's thread, after the files are finalized or writing has failed.
+    `source` must have delivered a frame. `on_finished` runs on the recorder's thread, also after a failure.
 
     Attributes:
         elapsed_s: Timestamp of the last frame written.

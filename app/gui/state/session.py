@@ -69,11 +69,6 @@ class Session(QObject):
     The GUI thread calls the public methods. All mutable data is private and guarded by one lock, which is never held
     during I/O or tracking. The signals carry no data: the GUI reads the latest values, so no backlog can accumulate.
 
-    Args:
-        source_name: A camera index, a path, a URL or "demo".
-        tracker_config: The initial tracker settings.
-        camera_mode: The mode to request if the source is a camera.
-
     Attributes:
         location: The camera index, URL or path that `source_name` resolves to.
         state_changed: Emitted by the worker thread after it changes `state`.

@@ -42,19 +42,7 @@ def create_action(
     callback: Callable[[], object] | None = None,
     icon: str = "",
 ) -> QAction:
-    """Create an action.
-
-    Args:
-        parent: The widget that owns the action.
-        text: The menu text, with `&` before the mnemonic.
-        shortcut: A key sequence, such as "Ctrl+O".
-        tooltip: A description. The shortcut is appended to it.
-        callback: Called without arguments when the action is triggered.
-        icon: An icon name, such as "play".
-
-    Returns:
-        The new action.
-    """
+    """Return an action. `text` has `&` before its mnemonic, and `shortcut`, such as "Ctrl+O", joins the tooltip."""
     action = QAction(text, parent)
     action.setShortcut(QKeySequence(shortcut))
     shortcut_text = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)

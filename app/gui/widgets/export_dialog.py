@@ -10,7 +10,6 @@ from mvface.app.gui.widgets.notifications import create_plain_label
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, JobResult, run_job
 from mvface.app.runtime.log_handler import report_thread_error
-from mvface.outputs.files.write_errors import translate_write_errors
 from mvface.result import Result
 from mvface.sources.base import Source
 
@@ -19,11 +18,7 @@ _REFRESH_INTERVAL_MS = 100
 
 
 class ExportDialog(QProgressDialog):
-    """Runs one job and shows its progress.
-
-    Args:
-        window: The window that the dialog blocks.
-        job: The job to run. Canceling it deletes the files that it has not committed.
+    """Runs `job` and shows its progress. Canceling it deletes its partial files.
 
     Attributes:
         job_result: The job's result, once it has ended without an error.
@@ -73,10 +68,8 @@ class ExportDialog(QProgressDialog):
     def _run_export(self) -> None:
         try:
             self.job_result = run_job(self.job, self._record_progress, self._cancellation)
-            if self.job_result.was_interrupted:
-                for path in self.job_result.partial_paths:
-                    with translate_write_errors(path):
-                        path.unlink(missing_ok=True)
+            for path in self.job_result.partial_paths if self.job_result.was_interrupted else ():
+                path.unlink(missing_ok=True)
         except Exception as error:
             self.error_message = report_thread_error(error)
         finally:

@@ -21,9 +21,6 @@ _END_MARGIN_S = 0.001  # a range excludes its end, but the marked frame is expor
 class PlaybackToolbar(QToolBar):
     """Controls a `Playback`, and is hidden when there is none.
 
-    Args:
-        preferences: Stores the loop setting.
-
     Attributes:
         menu_actions: The actions of the Playback menu.
         position_slider: The playback position, in milliseconds.

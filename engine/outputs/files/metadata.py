@@ -9,9 +9,8 @@ from typing import Any
 
 from mvface.errors import OutputError
 from mvface.outputs.files.names import is_stream, shorten_stem
-from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.files.write_errors import translate_write_errors
-from mvface.outputs.files.writing import stage_text
+from mvface.outputs.files.writing import write_file
 
 type Metadata = dict[str, Any]
 
@@ -41,9 +40,7 @@ def write_metadata_file(csv_path: Path, metadata: Metadata) -> None:
         exists = os.path.lexists(path)
         if exists and not _is_metadata_file(path):
             raise OutputError(f"cannot write {path}: it exists, and mvface did not write it")
-        with OutputTransaction([path], overwrite=exists) as transaction:
-            stage_text(path, json.dumps(metadata, indent=2) + "\n", transaction)
-            transaction.commit()
+        write_file(path, json.dumps(metadata, indent=2) + "\n", overwrite=exists)
     except OutputError as error:
         _logger.warning("the settings of %s are not recorded: %s", csv_path, error)
 

@@ -1,6 +1,7 @@
 """A set of output files that share a directory, which may also hold other files."""
 
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +14,9 @@ def list_matching_files(directory: Path, name_pattern: re.Pattern[str]) -> list[
 
 
 class StagedDirectory:
-    """Collects files in a new subdirectory of `target`, which is therefore on the same file system.
+    """Collects files in `partial_path`, a new subdirectory of `target`, which is therefore on the same file system.
 
-    Args:
-        target: The directory that receives the files. It is created if necessary.
-        name_pattern: Matches the files' names, and so identifies those of an earlier run.
-
-    Attributes:
-        partial_path: The subdirectory to write to.
-
-    Raises:
-        OSError: A directory cannot be created, or a file cannot be moved.
+    `target` is created if necessary, and `name_pattern` matches the files of an earlier run. Failures raise `OSError`.
     """
 
     def __init__(self, target: Path, name_pattern: re.Pattern[str]) -> None:
@@ -60,7 +53,5 @@ class StagedDirectory:
 
     def discard(self) -> None:
         """Delete the staged files."""
-        with suppress(OSError):
-            for path in list(self.partial_path.iterdir()):
-                path.unlink()
+        shutil.rmtree(self.partial_path, ignore_errors=True)
         self.remove_if_empty()

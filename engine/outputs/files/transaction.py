@@ -36,10 +36,6 @@ class OutputTransaction:
     An exception that leaves the block gets the partial files' names: in its message, or in a note if it is unexpected.
     Any failure of its own is an `OutputError`.
 
-    Args:
-        targets: The paths that may be staged.
-        overwrite: Whether existing targets may be replaced.
-
     Attributes:
         written_paths: The targets that were committed.
         omitted_targets: The reason for each target that has no result. On `commit`, an old file there that may be

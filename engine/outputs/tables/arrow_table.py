@@ -19,14 +19,7 @@ _BATCH_ROW_COUNT = 8192  # a Parquet row group. Each one adds about 1 kB per col
 
 
 class TableBuilder:
-    """Buffers the rows of results, and keeps no reference to their images.
-
-    Args:
-        fields: The fields whose CSV columns the table has.
-
-    Attributes:
-        schema: The table's schema.
-    """
+    """Buffers the CSV columns of `fields`, which `schema` describes, and keeps no reference to the images."""
 
     def __init__(self, fields: Sequence[OutputField]) -> None:
         self._fields = list_column_fields(fields)

@@ -1,8 +1,8 @@
 """Summarizes each person in a video: time in view, blinks, smiling and looking at the camera."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,28 +126,13 @@ def format_summary_csv(summaries: Iterable[PersonSummary]) -> str:
     return "\n".join(lines) + "\n"
 
 
-@dataclass
-class _TimeFraction:
-    """The time in which a condition was true, out of the time in which it was known."""
-
-    true_s: float = 0.0
-    known_s: float = 0.0
-
-    def add_frame(self, condition: bool, duration_s: float) -> None:
-        self.true_s += condition * duration_s
-        self.known_s += duration_s
-
-    def compute_fraction(self) -> float | None:
-        return self.true_s / self.known_s if self.known_s else None
-
-
 class _PersonTotals:
     def __init__(self, first_seen_s: float) -> None:
         self._first_seen_s = self._last_seen_s = first_seen_s
         self._frame_count = self._blink_count = self._last_frame_index = 0
         self._time_in_view_s = self._eyes_measured_s = 0.0
         self._blinks = BlinkDetector(BlinkThresholds())
-        self._smiling, self._looking = _TimeFraction(), _TimeFraction()
+        self._smiling_s, self._looking_s = defaultdict[bool, float](float), defaultdict[bool, float](float)  # by value
 
     def add_frame(self, face: Face, frame_index: int, time_s: float, duration_s: float) -> None:
         if frame_index != self._last_frame_index + 1:
@@ -161,9 +146,9 @@ class _PersonTotals:
         if self._blinks.update(eye_openness, time_s):
             self._blink_count += 1
         if face.action_units is not None:
-            self._smiling.add_frame(face.action_units[SMILE_ACTION_UNIT] >= ACTIVE_PROBABILITY, duration_s)
+            self._smiling_s[face.action_units[SMILE_ACTION_UNIT] >= ACTIVE_PROBABILITY] += duration_s
         if face.gaze is not None:
-            self._looking.add_frame(math.hypot(*face.gaze) <= _MAX_CAMERA_GAZE_DEG, duration_s)
+            self._looking_s[math.hypot(*face.gaze) <= _MAX_CAMERA_GAZE_DEG] += duration_s
 
     def build_summary(self, face_id: int) -> PersonSummary:
         eyes_measured_s = self._eyes_measured_s
@@ -176,6 +161,10 @@ class _PersonTotals:
             eyes_measured_s,
             self._blink_count if eyes_measured_s else None,
             60 * self._blink_count / eyes_measured_s if eyes_measured_s else None,
-            self._smiling.compute_fraction(),
-            self._looking.compute_fraction(),
+            _compute_true_fraction(self._smiling_s),
+            _compute_true_fraction(self._looking_s),
         )
+
+
+def _compute_true_fraction(durations_s: defaultdict[bool, float]) -> float | None:
+    return durations_s[True] / known_s if (known_s := sum(durations_s.values())) else None

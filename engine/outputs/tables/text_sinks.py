@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mvface.face import get_largest_face
-from mvface.outputs.files.writing import stage_text
+from mvface.outputs.files.writing import stage_content
 from mvface.outputs.sink import Sink, SinkContext, TextSink
 from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter
 from mvface.result import Result
@@ -45,6 +45,6 @@ class PtsSink(Sink):
         self._is_written = True
         if face := get_largest_face(result.faces):
             rows = "".join(f"{x + 1:.3f} {y + 1:.3f}\n" for x, y in face.landmarks.tolist())
-            stage_text(self._path, f"version: 1\nn_points: {len(face.landmarks)}\n{{\n{rows}}}\n", self._transaction)
+            stage_content(self._path, f"version: 1\nn_points: {len(face.landmarks)}\n{{\n{rows}}}\n", self._transaction)
         else:
             self._transaction.omitted_targets[self._path] = "the image has no face"

@@ -11,6 +11,7 @@ import numpy as np
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 
+from mvface.outputs.video.aac_encoder import SAMPLE_RATE_HZ, AacEncoder
 from mvface.sources.base import AudioTrack
 from mvface.sources.video.demuxer import requires_scan
 from mvface.sources.video.stream_selection import select_audio_stream, select_video_stream
@@ -22,7 +23,6 @@ _PASSTHROUGH_CODECS = {
     "matroska": {"aac", "mp3", "opus", "flac"},
     "mov": {"aac", "mp3"},
 }
-_SAMPLE_RATE_HZ = 48_000  # of transcoded audio
 _MAX_TIMESTAMP_JITTER_S = 0.1  # a longer gap in the input is preserved; a shorter one is rounding error
 _MAX_SYNC_ERROR_S = 0.03  # replaces that limit in formats with discontinuities, whose timestamps are precise
 _SILENCE_CHUNK_SAMPLE_COUNT = 4096
@@ -33,13 +33,10 @@ _MAX_TAIL_S = 1.0  # of audio after the end of an untrimmed video
 
 
 class AudioMuxer:
-    """Adds an audio stream to a container. Passthrough codecs are copied, and all others are transcoded to AAC.
+    """Adds the default audio stream of `audio_track`, if any, to `output`, which must not have started.
 
-    Trimmed audio is always transcoded, because a packet can be 0.1 s long and cannot be cut.
-
-    Args:
-        audio_track: The input. Its default audio stream is used; if there is none, no stream is added.
-        output: The container, before any packet has been muxed.
+    Passthrough codecs are copied, and others are transcoded to AAC. So is trimmed audio, because a packet can be 0.1 s
+    long and cannot be cut.
     """
 
     def __init__(self, audio_track: AudioTrack, output: OutputContainer) -> None:
@@ -56,7 +53,7 @@ class AudioMuxer:
         if stream := select_audio_stream(self._input):
             self._packets = self._add_output_stream(stream)
 
-    def mux_until(self, time_s: float) -> None:
+    def mux_until(self, time_s: float, captured_s: float = 0.0) -> None:
         """Write the audio packets that start before `time_s`, measured from the first video frame."""
         while packet := self._next_packet or next(self._packets, None):
             if (packet.dts or 0) * (packet.time_base or 0) >= time_s:
@@ -86,7 +83,8 @@ class AudioMuxer:
         if codec_name in _PASSTHROUGH_CODECS[self._output.format.name] and not self._is_trimmed:
             return self._copy_packets(input_stream, self._output.add_stream_from_template(input_stream))
         layout = "mono" if input_stream.codec_context.channels == 1 else "stereo"
-        return self._transcode_packets(input_stream, self._output.add_stream("aac", _SAMPLE_RATE_HZ, layout=layout))
+        max_error_s = _MAX_SYNC_ERROR_S if self._has_discontinuities else _MAX_TIMESTAMP_JITTER_S
+        return self._transcode_packets(input_stream, AacEncoder(self._output, layout, max_error_s))
 
     def _demux_packets(self, input_stream: av.AudioStream) -> Iterator[av.Packet]:
         """Yield packets with timestamps on the timeline of the video source, relative to its first frame."""
@@ -125,37 +123,17 @@ class AudioMuxer:
                 with suppress(av.InvalidDataError):
                     yield from bitstream_filter.filter(packet)
 
-    def _transcode_packets(self, input_stream: av.AudioStream, output_stream: av.AudioStream) -> Iterator[av.Packet]:
-        layout = output_stream.codec_context.layout.name
-        max_jitter_s = _MAX_SYNC_ERROR_S if self._has_discontinuities else _MAX_TIMESTAMP_JITTER_S
-        written_count = 0
-        for start_index, samples in self._decode_samples(input_stream, layout):
-            gap_count = start_index - written_count  # positive: insert silence; negative: drop the overlap
-            if written_count and abs(gap_count) <= max_jitter_s * _SAMPLE_RATE_HZ:
-                gap_count = 0
-            silence = _generate_silence(len(samples), gap_count)
-            for chunk in itertools.chain(silence, [samples[:, max(-gap_count, 0) :]]):
-                if chunk.size:
-                    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk), "fltp", layout)
-                    frame.sample_rate = _SAMPLE_RATE_HZ
-                    frame.pts = written_count
-                    written_count += chunk.shape[1]
-                    yield from output_stream.encode(frame)
-        yield from output_stream.encode()
-
-    def _decode_samples(self, input_stream: av.AudioStream, layout: str) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield resampled (channel, sample) chunks, each with the index of its first sample."""
-        resamplers = defaultdict[object, av.AudioResampler](lambda: av.AudioResampler("fltp", layout, _SAMPLE_RATE_HZ))
-        start_index = 0
+    def _transcode_packets(self, input_stream: av.AudioStream, encoder: AacEncoder) -> Iterator[av.Packet]:
+        resamplers = defaultdict[object, av.AudioResampler](
+            lambda: av.AudioResampler("fltp", encoder.layout, SAMPLE_RATE_HZ)
+        )
         for packet in self._demux_packets(input_stream):
             with suppress(av.InvalidDataError, av.ArgumentError):
                 for frame in packet.decode():
-                    if frame.time is not None:
-                        start_index = round(frame.time * _SAMPLE_RATE_HZ)
-                    resampler = resamplers[frame.format.name, frame.layout.name, frame.sample_rate]
-                    for chunk in resampler.resample(frame):
-                        yield start_index, np.asarray(chunk.to_ndarray())
-                        start_index += chunk.samples
+                    start_s = encoder.end_s if frame.time is None else frame.time
+                    for chunk in resamplers[frame.format.name, frame.layout.name, frame.sample_rate].resample(frame):
+                        yield from encoder.encode_samples(chunk.to_ndarray(), start_s)
+        yield from encoder.flush()
 
 
 def _make_contiguous(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:
@@ -198,8 +176,3 @@ def _encode_silent_packet(stream: av.AudioStream) -> bytes | None:
         frame.sample_rate = decoder.sample_rate
         return bytes((encoder.encode(frame) + encoder.encode(None))[-2])  # the first packet holds the encoder's name
     return None
-
-
-def _generate_silence(channel_count: int, sample_count: int) -> Iterator[np.ndarray]:
-    for remaining_count in range(sample_count, 0, -_SILENCE_CHUNK_SAMPLE_COUNT):
-        yield np.zeros((channel_count, min(remaining_count, _SILENCE_CHUNK_SAMPLE_COUNT)), np.float32)

@@ -3,13 +3,12 @@
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import OutputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from mvface.errors import OutputError
@@ -35,12 +34,8 @@ ENCODER_OPTIONS = {
 _LIVE_ENCODER_OPTIONS = {"tune": "zerolatency", "x264-params": "sliced-threads=1"}
 _FORMAT_BY_SUFFIX = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # The file is written as half-second fragments, and is converted to a regular MP4 on close.
-_FRAGMENTED_MP4_OPTIONS = {"movflags": "+hybrid_fragmented+delay_moov", "frag_duration": "500000"}
-_CONTAINER_OPTIONS = {
-    "mp4": _FRAGMENTED_MP4_OPTIONS,
-    "mov": _FRAGMENTED_MP4_OPTIONS,
-    "matroska": {"cluster_time_limit": "500"},
-}
+_FRAGMENTED_MP4_OPTIONS = {"movflags": "+hybrid_fragmented+delay_moov", "frag_duration": "500000", "flush_packets": "1"}
+_MATROSKA_OPTIONS = {"cluster_time_limit": "500", "flush_packets": "1"}
 _TIME_BASE_S = Fraction(1, 90_000)
 _KEYFRAME_INTERVAL_S = 2  # the seek granularity in a player
 _MAX_GOP_RATE_HZ = 120  # caps the interval in frames if the nominal frame rate is implausible
@@ -84,14 +79,20 @@ class VideoWriter:
         self._color_tags = color_tags or ColorTags()
         self._is_live = is_live
         rate = Fraction(rate_hz).limit_denominator(1001)
-        with translate_write_errors(path):
-            format_name = get_container_format(path)
-            container_options = _CONTAINER_OPTIONS[format_name] | {"flush_packets": "1"}
+        gop_size = max(round(_KEYFRAME_INTERVAL_S * min(rate_hz, _MAX_GOP_RATE_HZ)), 1)
+        encoder_options = ENCODER_OPTIONS | {"g": str(gop_size)} | (_LIVE_ENCODER_OPTIONS if is_live else {})
+        format_name = get_container_format(path)
+        options = _MATROSKA_OPTIONS if format_name == "matroska" else _FRAGMENTED_MP4_OPTIONS
+        self._audio: AudioMuxer | MicrophoneMuxer | None = None
+        with translate_write_errors(path), ExitStack() as stack:
             url = f"file:{partial_path or path}"
-            self._container = av.open(url, "w", format_name, container_options=container_options)
-            encoder_options = _build_encoder_options(rate_hz, is_live)
+            self._container = stack.enter_context(av.open(url, "w", format_name, container_options=options))
             self._stream = self._container.add_stream("libx264", rate, encoder_options, time_base=_TIME_BASE_S)
-            self._audio = _create_audio_muxer(audio_track, self._container)
+            if isinstance(audio_track, CaptureBuffer):
+                self._audio = MicrophoneMuxer(audio_track, self._container)
+            elif audio_track:
+                self._audio = stack.enter_context(closing(AudioMuxer(audio_track, self._container)))
+            self._resources = stack.pop_all()
         encoder = self._stream.codec_context
         encoder.pix_fmt = "yuv420p"
         encoder.color_range = ColorRange.MPEG
@@ -130,12 +131,10 @@ class VideoWriter:
         self._size_px = self._size_px or (width_px, height_px)
         if self._size_px != (width_px, height_px):
             image = letterbox_image(image if isinstance(image, np.ndarray) else image.bgr, self._size_px)
-        if isinstance(image, np.ndarray):
-            frame = self._convert_bgr(image)
-        elif planes := image.get_yuv420_planes():
+        if isinstance(image, DecodedFrame) and (planes := image.get_yuv420_planes()):
             frame = self._copy_planes(planes)
         else:
-            frame = self._convert_bgr(image.bgr)
+            frame = self._convert_bgr(image if isinstance(image, np.ndarray) else image.bgr)
         draw_on_planes([get_plane_pixels(plane) for plane in frame.planes], primitives, self._color_tags)
         if self._last_pts < 0:
             self._stream.codec_context.width = frame.width
@@ -148,11 +147,7 @@ class VideoWriter:
 
     def close(self) -> None:
         """Flush the encoder and finalize the file."""
-        with (
-            translate_write_errors(self._path),
-            self._container,
-            closing(self._audio) if isinstance(self._audio, AudioMuxer) else nullcontext(),
-        ):
+        with translate_write_errors(self._path), self._resources:
             self._executor.shutdown()
             self._wait_for_encoder(0)
             if self._last_pts >= 0:
@@ -173,8 +168,7 @@ class VideoWriter:
 
     def _convert_bgr(self, image: np.ndarray) -> av.VideoFrame:
         # yuv420p requires even dimensions. Padding, unlike scaling, preserves the coordinates in the CSV.
-        row_padding = image.shape[0] % 2
-        column_padding = image.shape[1] % 2
+        row_padding, column_padding = image.shape[0] % 2, image.shape[1] % 2
         if row_padding or column_padding:
             image = np.pad(image, ((0, row_padding), (0, column_padding), (0, 0)), "edge")
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="bgr24")
@@ -187,12 +181,10 @@ class VideoWriter:
             self._pending.popleft().result()
 
     def _encode_with_audio(self, frame: av.VideoFrame, time_s: float, captured_s: float) -> None:
-        if isinstance(self._audio, MicrophoneMuxer):
-            self._audio.add_frame_time(time_s, captured_s)
         with translate_write_errors(self._path):
             self._encode_frame(frame)
             if self._audio:
-                self._audio.mux_until(time_s)
+                self._audio.mux_until(time_s, captured_s)
 
     def _encode_frame(self, frame: av.VideoFrame | None) -> None:
         """Encode and mux `frame`. None flushes the encoder."""
@@ -200,17 +192,3 @@ class VideoWriter:
             # Without a duration, players never display the last frame.
             packet.duration = round(self._period_s / (packet.time_base or _TIME_BASE_S))
             self._container.mux(packet)
-
-
-def _create_audio_muxer(
-    audio_track: AudioTrack | CaptureBuffer | None, container: OutputContainer
-) -> AudioMuxer | MicrophoneMuxer | None:
-    if isinstance(audio_track, CaptureBuffer):
-        return MicrophoneMuxer(audio_track, container)
-    return AudioMuxer(audio_track, container) if audio_track else None
-
-
-def _build_encoder_options(rate_hz: float, is_live: bool) -> dict[str, str]:
-    gop_size = max(round(_KEYFRAME_INTERVAL_S * min(rate_hz, _MAX_GOP_RATE_HZ)), 1)
-    options = ENCODER_OPTIONS | {"g": str(gop_size)}
-    return options | _LIVE_ENCODER_OPTIONS if is_live else options

@@ -13,15 +13,9 @@ from hypothesis import strategies as st
 from mvface.errors import OutputError
 from mvface.outputs.files.names import generate_marked_paths
 from mvface.outputs.files.transaction import OutputTransaction
+from mvface.outputs.files.validation import check_outputs
 from mvface.outputs.files.write_errors import ClosedPipeError
-from mvface.outputs.files.writing import (
-    LineWriter,
-    check_outputs,
-    choose_unused_paths,
-    list_partial_paths,
-    stage_text,
-    write_text,
-)
+from mvface.outputs.files.writing import LineWriter, choose_unused_paths, list_partial_paths, stage_content, write_file
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="requires POSIX files")
 
@@ -39,18 +33,18 @@ def write_files(names, overwrite=False, before_commit=lambda: None):
     targets = [Path(name) for name in names]
     with OutputTransaction(targets, overwrite) as transaction:
         for target in targets:
-            stage_text(target, f"new {target}", transaction)
+            stage_content(target, f"new {target}", transaction)
         before_commit()
         transaction.commit()
 
 
 def test_failed_runs_keep_the_old_file_and_number_their_partial_files():
-    write_text(Path("a.csv"), "old")
+    write_file(Path("a.csv"), "old")
     for partial_name in ("a.partial.csv", "a.partial-2.csv"):
         with pytest.raises(ValueError, match=f"what was written is in {partial_name}"):
             write_files(["a.csv"], True, Mock(side_effect=ValueError))
     assert read_files() == {"a.csv": "old", "a.partial.csv": "new a.csv", "a.partial-2.csv": "new a.csv"}
-    write_text(Path("a.csv"), "complete")
+    write_file(Path("a.csv"), "complete")
     assert list_partial_paths(Path("a.csv")) == [Path("a.partial.csv"), Path("a.partial-2.csv")]
 
 
