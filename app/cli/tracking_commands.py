@@ -13,7 +13,7 @@ from mvface.app.cli.options import PATH, FiniteFloatRange, NameList
 from mvface.app.runtime.environment import configure_runtime
 from mvface.app.runtime.sink_table import BATCH_SUFFIXES, SINKS
 from mvface.outputs.config import OutputConfig
-from mvface.outputs.tables.field_groups import FIELD_GROUP_SET, FieldGroup
+from mvface.outputs.field_groups import FIELD_GROUP_SET, FieldGroup
 from mvface.rendering.layers import DEFAULT_LAYERS, LAYER_KEYS, LAYER_SET
 from mvface.sources.config import SourceConfig
 from mvface.sources.time_range import TimeRange, parse_time_s

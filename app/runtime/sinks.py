@@ -8,9 +8,9 @@ from mvface.app.runtime.sink_table import SINKS
 from mvface.driver.result import DRIVER_FIELDS, DriverResult
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
+from mvface.outputs.fields import OutputField, select_fields
 from mvface.outputs.files.write_errors import ClosedPipeError
 from mvface.outputs.sink import Sink, SinkContext
-from mvface.outputs.tables.fields import OutputField, select_fields
 from mvface.result import Result
 
 _FILE_CHECK_INTERVAL_S = 1.0

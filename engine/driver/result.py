@@ -7,7 +7,7 @@ from mvface.driver.monitor import DriverMonitor
 from mvface.driver.overlay import ATTENTION_COLORS, build_driver_status
 from mvface.driver.state import DriverState
 from mvface.face import Face
-from mvface.outputs.tables.fields import OutputField, ValueType
+from mvface.outputs.fields import OutputField, ValueType
 from mvface.rendering.overlay import build_face_primitives, build_primitives
 from mvface.rendering.primitives import DrawPrimitive
 from mvface.rendering.viewport import Viewport

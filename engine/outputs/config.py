@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
+from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
 from mvface.rendering.layers import DEFAULT_LAYERS
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Protocol
 
 from mvface.outputs.config import OutputConfig
+from mvface.outputs.fields import OutputField
 from mvface.outputs.files.metadata import Metadata
 from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.files.writing import LineWriter
-from mvface.outputs.tables.fields import OutputField
 from mvface.result import Result
 from mvface.sources.base import Source
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from mvface.face import Face
-from mvface.outputs.tables.field_groups import FIELD_GROUP_SET
-from mvface.outputs.tables.fields import OutputField, ValueType, list_column_fields, select_fields
+from mvface.outputs.field_groups import FIELD_GROUP_SET
+from mvface.outputs.fields import OutputField, ValueType, list_column_fields, select_fields
 from mvface.result import Result
 
 if TYPE_CHECKING:

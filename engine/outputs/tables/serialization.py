@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from mvface.face import Face
-from mvface.outputs.tables.fields import OutputField, ValueType, list_column_fields
+from mvface.outputs.fields import OutputField, ValueType, list_column_fields
 from mvface.result import Result
 
 type _Rounder = Callable[[Any, int], Any]

@@ -17,10 +17,10 @@ from support import decode_video, read_csv
 import mvface
 from mvface.app.runtime.sinks import open_sinks, select_result_fields
 from mvface.outputs.config import OutputConfig
+from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS
+from mvface.outputs.fields import select_fields
 from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.sink import SinkContext
-from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS
-from mvface.outputs.tables.fields import select_fields
 from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter
 from mvface.result import Result
 

@@ -12,10 +12,10 @@ from analysis_support import make_face, make_results
 from mvface import Eye, Gaze, to_dataframe
 from mvface.face import ACTION_UNITS
 from mvface.outputs.config import OutputConfig
+from mvface.outputs.field_groups import FieldGroup
+from mvface.outputs.fields import select_fields
 from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.sink import SinkContext
-from mvface.outputs.tables.field_groups import FieldGroup
-from mvface.outputs.tables.fields import select_fields
 from mvface.outputs.tables.parquet_sink import ParquetSink
 from mvface.outputs.tables.serialization import CsvFormatter
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mvface.face import ACTION_UNITS, Eye, Face, Gaze, Pose, Position
-from mvface.outputs.tables.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
-from mvface.outputs.tables.fields import select_fields
+from mvface.outputs.field_groups import DEFAULT_FIELD_GROUPS, FieldGroup
+from mvface.outputs.fields import select_fields
 from mvface.outputs.tables.serialization import CsvFormatter, JsonFormatter
 from mvface.result import Result
 

@@ -15,7 +15,7 @@ from typing import Any
 from mvface.face import ACTION_UNITS, ACTIVE_PROBABILITY, Face, Gaze
 from mvface.geometry.landmarks import LANDMARK_COUNT
 from mvface.geometry.rotation import Vector3, compute_gaze_vector, compute_openface_angles_rad
-from mvface.outputs.tables.field_groups import FieldGroup
+from mvface.outputs.field_groups import FieldGroup
 from mvface.result import Result
 
 
