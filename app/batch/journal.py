@@ -7,8 +7,9 @@ import itertools
 import json
 import os
 import re
+import shutil
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import filelock
 import msgspec
 
 from mvface.app.batch.provenance import Provenance
-from mvface.app.runtime.sink_table import BATCH_SUFFIXES
+from mvface.app.runtime.sink_table import BATCH_SUFFIXES, SINKS_WITH_METADATA_FILE
 from mvface.errors import OutputError
 from mvface.outputs.files.metadata import get_metadata_path
 from mvface.outputs.files.names import shorten_stem
@@ -34,8 +35,10 @@ class JournalEntry(msgspec.Struct):
 
     Attributes:
         source: The clip's resolved path.
+        relative_source: The same from the output directory, which identifies the clip after both have moved.
         output_stem: The file name of its outputs, without the suffix.
         outputs: The provenance of each output that the batch wrote, by kind. It is empty if it is unknown.
+        omitted_outputs: The same for each output that the clip cannot have, such as the summary of photos.
         decode_error: The clip's decode error, or an empty string.
         partial_files: The modification time, in ns, of each partial file that the batch left, by file name.
         running_kinds: The output kinds of the clip's job, while it runs.
@@ -45,6 +48,8 @@ class JournalEntry(msgspec.Struct):
     source: str = msgspec.field(name="source")
     output_stem: str = msgspec.field(name="name")
     outputs: dict[str, Provenance] = msgspec.field(name="finished", default_factory=dict)
+    omitted_outputs: dict[str, Provenance] = msgspec.field(name="omitted", default_factory=dict)
+    relative_source: str = msgspec.field(name="relative_source", default="")
     decode_error: str = msgspec.field(name="damage", default="")
     partial_files: dict[str, int] = msgspec.field(name="partial_files", default_factory=dict)
     running_kinds: list[str] = msgspec.field(name="running", default_factory=list)
@@ -92,7 +97,7 @@ class BatchJournal:
     def __init__(self, output_directory: Path) -> None:
         self._output_directory = output_directory
         self._path = output_directory / JOURNAL_FILE
-        self._entries: dict[str, JournalEntry] = {}
+        self._entries: dict[str, JournalEntry] = {}  # by output stem
         with translate_write_errors(self._path):
             self._path.touch()
             for line in self._path.read_bytes().splitlines():
@@ -100,8 +105,10 @@ class BatchJournal:
                     ValueError, KeyError, TypeError, msgspec.ValidationError
                 ):  # a killed process can leave a truncated line
                     entry = _parse_entry(line, self._path)
-                    self._entries[entry.source] = entry
+                    self._entries[entry.output_stem] = entry
         self._used_stems = {_normalize_stem(entry.output_stem) for entry in self._entries.values()}
+        self._reserved_stems: set[str] = set()
+        self._stems_by_key = {key: stem for stem, entry in self._entries.items() for key in _list_keys(entry)}
         for entry in self._entries.values():
             if entry.running_kinds:  # the previous batch was killed
                 self.record_ended(entry)
@@ -112,22 +119,34 @@ class BatchJournal:
         for entry in self._entries.values():
             paths += [self.get_output_path(entry, kind) for kind in entry.outputs]
             paths += [self._output_directory / name for name in entry.partial_files]
-            paths += filter(os.path.lexists, [get_metadata_path(self.get_output_path(entry, "csv"))])
+            metadata_paths = [get_metadata_path(self.get_output_path(entry, kind)) for kind in SINKS_WITH_METADATA_FILE]
+            paths += filter(os.path.lexists, [*metadata_paths, self.get_output_path(entry, "crops")])
         return {path.resolve() for path in paths}
 
-    def reserve_entry(self, clip: Path) -> JournalEntry:
-        """Return the entry of `clip`.
+    def reserve_entry(self, clip: Path, signature: Sequence[int] = ()) -> JournalEntry:
+        """Return the entry of `clip`, even if it has moved. `signature` is the "clip" value of its provenance.
 
         A clip without outputs is assigned an unused output stem if it has none, or if another file has taken its own.
         """
-        source = str(clip.resolve())
-        entry = self._entries.setdefault(source, JournalEntry(source, output_stem=""))
+        source, relative_source = str(clip.resolve()), ""
+        with suppress(ValueError):  # on Windows, the drives may differ
+            relative_source = os.path.relpath(source, self._output_directory.resolve())
+        keys = source, relative_source, (Path(source).name, *signature)
+        stems = (self._stems_by_key[key] for key in keys if key in self._stems_by_key)
+        entries = (self._entries[stem] for stem in stems if stem not in self._reserved_stems)
+        entry = next(entries, JournalEntry(source, ""))
+        has_moved = entry.output_stem and (entry.source, entry.relative_source) != (source, relative_source)
+        entry.source, entry.relative_source = source, relative_source
         entry.outputs = {
             kind: provenance for kind, provenance in entry.outputs.items() if self.get_output_path(entry, kind).exists()
         }
         if not entry.output_stem or (not entry.outputs and self._has_files(entry.output_stem)):
             entry.output_stem = self._find_unused_stem(clip)
             self._used_stems.add(_normalize_stem(entry.output_stem))
+        self._entries[entry.output_stem] = entry
+        self._reserved_stems.add(entry.output_stem)
+        if has_moved:
+            self._append_entry(entry)
         return entry
 
     def get_output_path(self, entry: JournalEntry, kind: str) -> Path:
@@ -163,7 +182,7 @@ class BatchJournal:
         for path in list_partial_paths(target):
             with suppress(OSError):  # on Windows, a player may have the file open
                 if _is_unchanged(path, entry.partial_files):
-                    path.unlink()
+                    (shutil.rmtree if path.is_dir() else os.unlink)(path)
                 entry.partial_files.pop(path.name, None)
 
     def _append_entry(self, entry: JournalEntry) -> None:
@@ -179,13 +198,22 @@ class BatchJournal:
         stem = (clip.name if clip.is_dir() else clip.stem) or "clip"  # a root directory has no name
         numbered_stems = (f"{counter}-{stem}" for counter in itertools.count(2))
         candidates = itertools.chain([stem, f"{clip.parent.name}-{stem}"], numbered_stems)
-        # A complete output must not have the name of another clip's partial file or summary.
-        names = (re.sub(r"\.(partial|summary)", r"-\1", name) for name in candidates)
+        # A complete output must not have the name of another clip's partial file, summary or events.
+        names = (re.sub(r"\.(partial|summary|events)", r"-\1", name) for name in candidates)
         stems = (shorten_stem(name, _RESERVED_NAME_BYTE_COUNT) for name in names)
         return next(stem for stem in stems if not (_normalize_stem(stem) in self._used_stems or self._has_files(stem)))
 
     def _has_files(self, stem: str) -> bool:
-        return any(os.path.lexists(self._build_path(stem, kind)) for kind in BATCH_SUFFIXES)
+        # The directory of crops exists from the start of a job, and may hold other files.
+        return any(os.path.lexists(self._build_path(stem, kind)) for kind in BATCH_SUFFIXES.keys() - {"crops"})
+
+
+def _list_keys(entry: JournalEntry) -> list[object]:
+    """Return the paths of the clip of `entry` and, if it is gone, its name, size and modification time."""
+    keys: list[object] = [entry.source, entry.relative_source or entry.source]
+    if not os.path.lexists(entry.source):
+        keys += [(Path(entry.source).name, *record["clip"]) for record in entry.outputs.values() if "clip" in record]
+    return keys
 
 
 def _normalize_stem(stem: str) -> str:

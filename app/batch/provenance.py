@@ -3,8 +3,10 @@
 The keys are part of the journal's format.
 """
 
+import json
 import os
 import zlib
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ def compute_provenance(clip: Path, job: Job, model_hash: str) -> Provenance:
         "clip": [sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)],
         "frame_names": zlib.crc32(os.fsencode("/".join(path.name for path in frame_paths))),
         "settings": job.describe_settings(),
+        "driver": job.driver_options and json.dumps(asdict(job.driver_options)),
         "layers": None if job.outputs.layers is None else sorted(job.outputs.layers),
     }
 

@@ -19,7 +19,8 @@ from mvface.app.runtime.job import Job
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.errors import MvfaceError, OutputError
 from mvface.model_bundle import load_models
-from mvface.outputs.files.validation import check_outputs
+from mvface.outputs.files.names import CROP_NAME_PATTERN
+from mvface.outputs.files.validation import check_output_directory, check_outputs
 from mvface.utils.formatting import format_count
 
 _CANCELLATION_POLL_INTERVAL_S = 0.2
@@ -140,13 +141,18 @@ class _BatchRunner:
     def _reserve_outputs(self, clip: Path) -> _Reservation:
         """Select the outputs of `clip` that must be written. Only `overwrite` lets it select an existing file."""
         provenance = compute_provenance(clip, self.config.job_template, self.model_hash)
-        entry = self.journal.reserve_entry(clip)
+        entry = self.journal.reserve_entry(clip, provenance["clip"])
         overwrite = self.config.job_template.outputs.overwrite
         targets = {}
         for kind in self.config.output_kinds:
             path = self.journal.get_output_path(entry, kind)
+            if entry.omitted_outputs.get(kind) == provenance:
+                continue
             if kind not in entry.outputs or overwrite:
-                check_outputs([path], clip, overwrite)
+                if kind == "crops":
+                    check_output_directory(path, CROP_NAME_PATTERN, [clip], overwrite)
+                else:
+                    check_outputs([path], clip, overwrite)
                 targets[kind] = path
             elif entry.outputs[kind] != provenance:
                 raise OutputError(f"{path} {describe_mismatch(entry.outputs[kind], provenance)}; pass --overwrite")
@@ -175,7 +181,7 @@ class _BatchRunner:
             if path.exists()
         )
         template = self.config.job_template
-        outputs = replace(template.outputs, targets=targets)
+        outputs = replace(template.outputs, targets=targets, omits_inapplicable=True)
         job = replace(
             template,
             source=clip.absolute(),
@@ -196,16 +202,18 @@ class _BatchRunner:
         if job_result is None:
             self.journal.record_ended(entry)
             return _ClipReport(_ClipStatus.UNFINISHED, f"{clip}: not started")
+        decode_error = job_result.completeness.decode_error
+        entry.omitted_outputs |= {kind: provenance for kind in targets if targets[kind] in job_result.omitted_paths}
         written_kinds = [kind for kind, path in targets.items() if path in job_result.written_paths]
         summary = job_result.format_summary().replace(f"{self.config.output_directory.absolute()}{os.sep}", "")
         if written_kinds:
-            entry.decode_error = job_result.decode_error
+            entry.decode_error = decode_error
         self.journal.record_ended(entry, dict.fromkeys(written_kinds, provenance))
         if job_result.was_interrupted:
             return _ClipReport(_ClipStatus.UNFINISHED, summary)
-        if not (written_kinds or job_result.partial_paths):
+        if not (written_kinds or job_result.partial_paths or job_result.omitted_paths):
             return _ClipReport(_ClipStatus.FAILED, summary)
-        return _ClipReport(_ClipStatus.CORRUPT if job_result.decode_error else _ClipStatus.TRACKED, summary)
+        return _ClipReport(_ClipStatus.CORRUPT if decode_error else _ClipStatus.TRACKED, summary)
 
     def _report_error(self, clip: Path, error: Exception) -> _ClipReport:
         if isinstance(error, MvfaceError):

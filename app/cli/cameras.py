@@ -24,7 +24,7 @@ def cameras_command(should_measure: bool | None, camera_mode: CameraMode | None)
     from mvface.sources.devices.camera import list_cameras
 
     if should_measure is None:  # a program that reads the list expects two columns, and no camera to switch on
-        should_measure = camera_mode is not None or sys.stdout.isatty()
+        should_measure = camera_mode is not None or bool(sys.stdout and sys.stdout.isatty())
     cameras = list_cameras()
     for index, name in cameras:
         columns = [str(index), name, *([_describe_delivered_mode(index, camera_mode)] if should_measure else [])]

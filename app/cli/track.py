@@ -12,7 +12,7 @@ from mvface.app.runtime.job import Job, run_job
 from mvface.app.runtime.progress import create_progress, print_message
 from mvface.driver.result import DriverResult
 from mvface.errors import MvfaceError, OutputError, SourceError
-from mvface.outputs.files.names import CROP_NAME_PATTERN
+from mvface.outputs.files.names import CROP_NAME_PATTERN, IMAGE_FORMAT_BY_SUFFIX
 from mvface.outputs.files.validation import check_output_directory, check_outputs
 from mvface.outputs.video.video_writer import get_container_format
 from mvface.result import Result
@@ -47,7 +47,7 @@ def run_track(job: Job) -> int:
         return exit_status.BROKEN_PIPE
     if job_result.was_interrupted and cancellation.signal_number:
         return exit_status.get_signal_status(cancellation.signal_number)
-    return exit_status.CORRUPT_SOURCE if job_result.decode_error else exit_status.SUCCESS
+    return exit_status.CORRUPT_SOURCE if job_result.completeness.decode_error else exit_status.SUCCESS
 
 
 def _validate_job(job: Job) -> None:
@@ -79,5 +79,9 @@ def _validate_job(job: Job) -> None:
         if path and (path.is_dir() or CROP_NAME_PATTERN.fullmatch(path.name)):
             source_directories.add(path if path.is_dir() else path.parent)
         check_output_directory(crops, CROP_NAME_PATTERN, source_directories, overwrite)
-    if "video" in targets:
-        get_container_format(targets["video"])  # rejects an unsupported suffix
+    if (video := targets.get("video")) and video.suffix.lower() not in IMAGE_FORMAT_BY_SUFFIX:
+        get_container_format(video)  # rejects an unsupported suffix
+    elif video and not (path and is_image_file(path)):
+        raise MvfaceError(
+            f"cannot write {video}: an image requires one image as SOURCE; write a video, such as an .mp4"
+        )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +19,7 @@ from mvface.sources.time_range import TimeRange, parse_time_s
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 
 _NO_OVERLAY = "none"
+_DEFAULT_BATCH_SINKS = {"track": ("csv", "video"), "monitor": ("events", "report")}
 _MULTIPLE_SOURCES_HELP = (
     "Several images, or a pattern such as 'photos/**/*.jpg', give one table. Several videos require --out-dir."
 )
@@ -82,18 +82,35 @@ _COMMON_OPTIONS = (
 
 
 def _add_job_options[Command: Callable[..., Any]](command_name: str) -> Callable[[Command], Command]:
-    """Return a decorator that adds an option for each sink of `command_name`, and the common options."""
-    sink_options = [
+    """Return a decorator that adds the sources, the sinks of `command_name`, the common options and the batch's."""
+    sinks = {name: spec for name, spec in SINKS.items() if command_name in spec.commands}
+    decorators = [
+        click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=options.expand_sources),
+        *(
+            click.option(
+                f"--{name}",
+                type=options.parse_address if spec.default_port else PATH,
+                metavar=spec.metavar,
+                help=spec.help,
+            )
+            for name, spec in sinks.items()
+        ),
+        *_COMMON_OPTIONS,
+        click.option("--out-dir", type=PATH, metavar="DIR", help="Process files and directories as a batch, into DIR."),
         click.option(
-            f"--{name}", type=options.parse_address if spec.default_port else PATH, metavar=spec.metavar, help=spec.help
-        )
-        for name, spec in SINKS.items()
-        if command_name in spec.commands
+            "--write",
+            type=click.Choice([name for name in sinks if name in BATCH_SUFFIXES]),
+            multiple=True,
+            show_default=" and ".join(_DEFAULT_BATCH_SINKS[command_name]),
+            help="With --out-dir: an output to write for each clip. Repeatable.",
+        ),
+        click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="With --out-dir: parallel clips."),
+        click.option("--cluster", metavar="ADDRESS", help="With --out-dir: use this Dask scheduler."),
     ]
 
     def add_options(command: Command) -> Command:
-        for option in reversed([*sink_options, *_COMMON_OPTIONS]):
-            command = option(command)
+        for decorator in reversed(decorators):
+            command = decorator(command)
         return command
 
     return add_options
@@ -118,7 +135,6 @@ def _build_configs(arguments: dict[str, Any]) -> tuple[OutputConfig, TrackerConf
 
 
 @click.command("track", epilog=f"{options.SOURCE_HELP} {_MULTIPLE_SOURCES_HELP}")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=options.expand_sources)
 @_add_job_options("track")
 @click.option(
     "--max-faces", type=click.IntRange(1), default=DEFAULT_CONFIG.max_faces, metavar="N", help="Faces to track at once."
@@ -130,51 +146,15 @@ def _build_configs(arguments: dict[str, Any]) -> tuple[OutputConfig, TrackerConf
     help="Strength of the temporal filter; 0 disables it.",
 )
 @click.option("--independent", is_flag=True, help="Fit each frame separately, as for unrelated photos.")
-@click.option("--out-dir", type=PATH, metavar="DIR", help="Process files and directories as a batch, into DIR.")
-@click.option(
-    "--write",
-    type=click.Choice(list(BATCH_SUFFIXES)),
-    multiple=True,
-    show_default="csv and video",
-    help="With --out-dir: an output to write for each clip. Repeatable.",
-)
-@click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="With --out-dir: clips to track at once.")
-@click.option("--cluster", metavar="ADDRESS", help="With --out-dir: use this Dask scheduler.")
-def track_command(
-    sources: tuple[str, ...],
-    out_dir: Path | None,
-    write: tuple[str, ...],
-    jobs: int,
-    cluster: str | None,
-    **arguments: Any,
-) -> int:
+def track_command(**arguments: Any) -> int:
     """Track faces, and write video, CSV, Parquet or JSON Lines.
 
     Ctrl-C stops tracking and finalizes the files. A second Ctrl-C exits at once.
     """
-    outputs, tracker_config, source_config = _build_configs(arguments)
-    if out_dir is None and (write or cluster or jobs > 1):
-        raise click.UsageError("--write, --jobs and --cluster require --out-dir")
-    if out_dir and outputs.targets:
-        raise click.UsageError(f"--out-dir cannot be combined with --{min(outputs.targets)}; use --write")
-    if out_dir and (source_config.realtime or source_config.camera_mode or outputs.records_microphone):
-        raise click.UsageError("--out-dir cannot be combined with --realtime, --camera-mode or --microphone")
-    configure_runtime()
-
-    from mvface.app.cli.track import run_track
-    from mvface.app.runtime.job import Job
-
-    job = Job(sources if len(sources) > 1 else sources[0], outputs, tracker_config, source_config)
-    if out_dir is None:
-        return run_track(job)
-
-    from mvface.app.batch.runner import BatchConfig, run_batch
-
-    return run_batch(list(sources), BatchConfig(out_dir, write or ("csv", "video"), job, jobs, cluster))
+    return _run_command("track", arguments)
 
 
 @click.command("monitor", epilog=options.SOURCE_HELP)
-@click.argument("source", callback=options.expand_single_source)
 @_add_job_options("monitor")
 @options.settings_option
 @click.option(
@@ -190,12 +170,27 @@ def track_command(
     default="auto",
     help="The side of the image on which the driver sits; auto selects the largest face.",
 )
-def monitor_command(source: str, settings_path: Path | None, **arguments: Any) -> int:
+def monitor_command(**arguments: Any) -> int:
     """Monitor a driver for distraction and drowsiness.
 
     This is a demonstration, not a safety device.
     """
+    return _run_command("monitor", arguments)
+
+
+def _run_command(command_name: str, arguments: dict[str, Any]) -> int:
+    sources, output_directory, output_kinds = arguments["sources"], arguments["out_dir"], arguments["write"]
     outputs, tracker_config, source_config = _build_configs(arguments)
+    if output_directory is None:
+        if output_kinds or arguments["cluster"] or arguments["jobs"] > 1:
+            raise click.UsageError("--write, --jobs and --cluster require --out-dir")
+        if command_name == "monitor" and len(sources) > 1:
+            raise click.UsageError("to monitor several clips, pass --out-dir")
+    elif name := min(outputs.targets, default=None):
+        hint = f"; use --write {name}" if name in BATCH_SUFFIXES else ""
+        raise click.UsageError(f"--out-dir cannot be combined with --{name}{hint}")
+    elif source_config.realtime or source_config.camera_mode or outputs.records_microphone:
+        raise click.UsageError("--out-dir cannot be combined with --realtime, --camera-mode or --microphone")
     configure_runtime()
 
     from mvface.app.cli.track import run_track
@@ -204,7 +199,19 @@ def monitor_command(source: str, settings_path: Path | None, **arguments: Any) -
     from mvface.driver.settings import DriverSettings
     from mvface.outputs.files.validation import check_outputs
 
-    settings = DriverSettings.from_toml(settings_path) if settings_path else DriverSettings()
-    check_outputs(outputs.paths, settings_path, overwrite=True)  # no output may replace the settings file
-    driver_options = DriverOptions(settings, arguments["forward"], arguments["driver"])
-    return run_track(Job(source, outputs, tracker_config.for_driver_monitoring(), source_config, driver_options))
+    driver_options = None
+    if command_name == "monitor":
+        settings_path = arguments["settings_path"]
+        settings = DriverSettings.from_toml(settings_path) if settings_path else DriverSettings()
+        check_outputs(outputs.paths, settings_path, overwrite=True)  # no output may replace the settings file
+        driver_options = DriverOptions(settings, arguments["forward"], arguments["driver"])
+        tracker_config = tracker_config.for_driver_monitoring()
+    job = Job(sources if len(sources) > 1 else sources[0], outputs, tracker_config, source_config, driver_options)
+    if output_directory is None:
+        return run_track(job)
+
+    from mvface.app.batch.runner import BatchConfig, run_batch
+
+    output_kinds = output_kinds or _DEFAULT_BATCH_SINKS[command_name]
+    config = BatchConfig(output_directory, output_kinds, job, arguments["jobs"], arguments["cluster"])
+    return run_batch(list(sources), config)

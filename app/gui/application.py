@@ -19,6 +19,10 @@ _INSTALL_HINT = (
     "On Debian or Ubuntu, run:\n  sudo apt install "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0 libegl1 libgl1"
 )
+_MISSING_QT_MESSAGE = (
+    "the GUI requires Qt, which is not installed; mvface track works without it. In the mvface directory, run:\n"
+    "  pip install '.[gui]'"
+)
 _SIGNAL_POLL_INTERVAL_MS = 250
 
 
@@ -49,6 +53,8 @@ def _create_application() -> QApplication:
         from PySide6.QtCore import QLibraryInfo, QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
+        if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("PySide6"):
+            raise MvfaceError(_MISSING_QT_MESSAGE) from error
         raise MvfaceError(_format_missing_library(error)) from error
 
     def exit_on_fatal_message(message_type: QtMsgType, _: object, message: str) -> None:

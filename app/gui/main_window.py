@@ -21,14 +21,13 @@ from mvface.app.gui.state import preference_keys
 from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.actions import refresh_icons
-from mvface.app.gui.widgets.notifications import Banner, PlaceholderPage
+from mvface.app.gui.widgets.notifications import Banner, PlaceholderPage, format_error
 from mvface.app.gui.widgets.playback_toolbar import PlaybackToolbar
 from mvface.app.gui.widgets.settings_panel import SettingsPanel
 from mvface.app.gui.widgets.status_bar import StatusBar
 from mvface.app.gui.widgets.video_view import VideoView
 from mvface.driver.result import get_driver_state
 from mvface.driver.settings import DriverSettings
-from mvface.utils.formatting import format_error
 
 if TYPE_CHECKING:
     from mvface.app.gui.driver.panel import DriverPanel
@@ -51,7 +50,7 @@ class MainWindow(QMainWindow):
         self.playback_toolbar = PlaybackToolbar(preferences)
         self.sources = SourceSelectionController(self, preferences)
         self.placeholder = PlaceholderPage([self.sources.open_file_action, self.sources.demo_action])
-        self.full_screen = FullScreenController(self)
+        self.full_screen = FullScreenController(self, self.banner)
         self._driver_panel: DriverPanel | None = None
         self._build_layout()  # first, because the display controller would show a parentless panel as a window
 
@@ -120,6 +119,7 @@ class MainWindow(QMainWindow):
         self.display.driver_action.toggled.connect(self._set_driver_panel_visible)
         self.tracking.session_opened.connect(self._attach_session)
         self.video_view.image_clicked.connect(self.driver.select_driver_at)
+        self.tracking.state_changed.connect(self.driver.update_analysis)
         self.tracking.state_changed.connect(self._show_session_state)
         self.tracking.result_ready.connect(self._show_latest_result)
 

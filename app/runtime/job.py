@@ -5,14 +5,16 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mvface
 from mvface.app.runtime.cancellation import CancellationToken
+from mvface.app.runtime.omitted_faces import OmittedFaceCheck
 from mvface.app.runtime.precompile import precompile_kernels
+from mvface.app.runtime.sink_table import SINKS_WITH_METADATA_FILE
 from mvface.app.runtime.sinks import open_sinks, select_result_fields
 from mvface.driver.monitor import DriverOptions
 from mvface.driver.result import DriverResult, apply_monitor
@@ -20,6 +22,7 @@ from mvface.driver.sinks import DriverSinkContext
 from mvface.driver.state import EventType
 from mvface.errors import DamagedSourceError, SourceError
 from mvface.model_bundle import load_models
+from mvface.outputs.completeness import Completeness
 from mvface.outputs.config import OutputConfig
 from mvface.outputs.files.metadata import GENERATOR, write_metadata_file
 from mvface.outputs.files.transaction import OutputTransaction
@@ -34,8 +37,6 @@ from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 from mvface.utils.formatting import format_count
 
 type ResultCallback = Callable[[Source, Result], None]
-
-_MAX_NAMED_SKIPPED_COUNT = 10
 
 
 @dataclass(frozen=True)
@@ -81,57 +82,50 @@ class JobResult:
 
     Attributes:
         face_frame_count: Number of frames that contain a face.
-        dropped_count: Number of frames of a live source that were dropped.
         tracking_s: Total time spent in the tracker.
         elapsed_s: Wall-clock time, excluding startup.
-        was_interrupted: Whether cancellation stopped a finite source, or a closed pipe stopped any source.
-        skipped_paths: The entries of the source directory that were not read.
+        has_image_files: Whether the source is several image files.
         written_paths: The targets that were committed.
         partial_paths: The files that kept their partial names, because the source was not tracked completely.
-        file_notes: One clause for each kind of file that the job wrote, omitted or renamed.
+        omitted_paths: The targets for which this source has no result.
+        notes: Clauses on how the source was interpreted, and on the files.
     """
 
     source_name: str
-    frame_count: int = 0
+    completeness: Completeness = field(default_factory=Completeness)
     face_frame_count: int = 0
-    dropped_count: int = 0
     tracking_s: float = 0.0
     elapsed_s: float = 0.0
     event_counts: Counter[EventType] = field(default_factory=Counter)
-    decode_error: str = ""
-    was_interrupted: bool = False
+    has_image_files: bool = False
     was_pipe_closed: bool = False
-    skipped_paths: tuple[Path, ...] = ()
     written_paths: list[Path] = field(default_factory=list)
     partial_paths: list[Path] = field(default_factory=list)
-    file_notes: list[str] = field(default_factory=list)
+    omitted_paths: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def was_interrupted(self) -> bool:
+        """Whether cancellation stopped a finite source, or a closed pipe stopped any source."""
+        return self.was_pipe_closed or not self.completeness.has_ended
 
     def count_result(self, result: Result) -> None:
         """Add `result`, and the driver events that ended in it, to the totals."""
-        self.frame_count += 1
         self.tracking_s += result.tracking_s
         self.face_frame_count += bool(result.faces)
         if isinstance(result, DriverResult):
             self.event_counts.update(event.kind for event in result.driver.ended)
 
     def format_summary(self) -> str:
-        """Return the statistics and the files as one line."""
-        frames = format_count(self.frame_count, "frame")
-        if self.dropped_count:
-            frames += f" ({self.dropped_count} dropped)"
-        mean_tracking_ms = 1000 * self.tracking_s / max(self.frame_count, 1)
-        parts = [
-            f"{self.source_name}: {frames} in {self.elapsed_s:.1f} s, {self.face_frame_count} with a face, "
-            f"tracking {mean_tracking_ms:.2f} ms per frame",
-            ", ".join(f"{self.event_counts[kind]} {kind}" for kind in EventType if self.event_counts[kind]),
-        ]
-        if self.skipped_paths:
-            names = [path.name for path in self.skipped_paths[:_MAX_NAMED_SKIPPED_COUNT]]
-            if unnamed_count := len(self.skipped_paths) - len(names):
-                names.append(f"and {unnamed_count} more")
-            parts.append(f"skipped {format_count(len(self.skipped_paths), 'non-image file')} ({', '.join(names)})")
-        parts += [self.decode_error, "interrupted" if self.was_interrupted else "", *self.file_notes]
-        return "; ".join(filter(None, parts))
+        """Return the statistics, the omissions and the notes as one line."""
+        frame_count = self.completeness.frame_count
+        statistics = (
+            f"{self.source_name}: {format_count(frame_count, 'frame')} in {self.elapsed_s:.1f} s, "
+            f"{self.face_frame_count} with a face, "
+            f"tracking {1000 * self.tracking_s / max(frame_count, 1):.2f} ms per frame"
+        )
+        events = ", ".join(f"{self.event_counts[kind]} {kind}" for kind in EventType if self.event_counts[kind])
+        return "; ".join(filter(None, [statistics, events, *self.completeness.describe_omissions(), *self.notes]))
 
 
 def run_job(
@@ -148,30 +142,36 @@ def run_job(
     cancellation = cancellation or CancellationToken()
     source = open_source(job.source, job.source_config)
     job_result = JobResult(source.name)
+    completeness = job_result.completeness
     precompile_kernels(job.tracker_config)
     with OutputTransaction(job.outputs.paths, job.outputs.overwrite) as transaction:
         with open_pipeline(source, job.tracker_config) as pipeline, cancellation.register_callback(pipeline.stop):
             start_s = time.perf_counter()
-            results = _read_results(pipeline, cancellation, job_result)
+            metadata, end_s = _describe_job(job, source), job.source_config.time_range.end_s
+            context = SinkContext(job.outputs, transaction, source, (), metadata, completeness, end_s)
             try:
-                _write_results(job, transaction, source, results, job_result, on_result)
+                _write_results(job, context, _read_results(pipeline, cancellation, completeness), job_result, on_result)
             except ClosedPipeError:
-                job_result.was_pipe_closed = job_result.was_interrupted = True
-        if not job_result.frame_count:
+                job_result.was_pipe_closed = True
+        if not completeness.frame_count:
             transaction.discard()
         elif job.commits_interrupted or not job_result.was_interrupted:
-            is_corrupt = job_result.decode_error and not job.commits_corrupt
+            # An unreadable image costs only its own rows, whereas a corrupt video may be a bad copy of a good one.
+            is_corrupt = completeness.decode_error and not (job.commits_corrupt or job_result.has_image_files)
             transaction.commit(is_complete=not (job_result.was_interrupted or is_corrupt))
-    if (csv_path := job.outputs.targets.get("csv")) in transaction.written_paths:
-        write_metadata_file(csv_path, _describe_run(job, source))
+    for name in SINKS_WITH_METADATA_FILE:
+        if (path := job.outputs.targets.get(name)) in transaction.written_paths:
+            write_metadata_file(path, context.describe_run())
     job_result.elapsed_s = time.perf_counter() - start_s
-    job_result.dropped_count, job_result.skipped_paths = pipeline.dropped_count, source.skipped_paths
     job_result.written_paths, job_result.partial_paths = transaction.written_paths, transaction.partial_paths
-    job_result.file_notes = transaction.describe_files()
+    job_result.omitted_paths = list(transaction.omitted_targets)
+    if job_result.has_image_files and not (source.is_independent or job.driver_options):
+        job_result.notes.append("tracked the images as one clip; for every face of each photo, pass --independent")
+    job_result.notes += transaction.describe_files()
     return job_result
 
 
-def _describe_run(job: Job, source: Source) -> dict[str, Any]:
+def _describe_job(job: Job, source: Source) -> dict[str, Any]:
     return {
         "generator": GENERATOR,
         "version": mvface.__version__,
@@ -181,39 +181,35 @@ def _describe_run(job: Job, source: Source) -> dict[str, Any]:
     }
 
 
-def _read_results(pipeline: Pipeline, cancellation: CancellationToken, job_result: JobResult) -> Iterator[Result]:
-    """Yield the results, and record in `job_result` why they ended."""
+def _read_results(pipeline: Pipeline, cancellation: CancellationToken, completeness: Completeness) -> Iterator[Result]:
+    """Yield the results, and record in `completeness` why they ended."""
     try:
         yield from pipeline
-    except DamagedSourceError as error:
-        if not job_result.frame_count:
+    except DamagedSourceError:
+        if not completeness.frame_count:
             raise
-        job_result.decode_error = str(error)
-    if pipeline.source.is_endless and not job_result.frame_count:
+    if pipeline.source.is_endless and not completeness.frame_count:
         raise SourceError(f"cannot read {pipeline.source.name}: no frame was received")
-    # Cancellation is how a camera normally ends. One after this point, during finalization, omits no frame.
-    job_result.was_interrupted = cancellation.is_canceled and not pipeline.source.is_endless
+    # A cancellation after this point, during finalization, omits no frame.
+    completeness.record_end(pipeline.source, cancellation.is_canceled, pipeline.dropped_count)
 
 
 def _write_results(
-    job: Job,
-    transaction: OutputTransaction,
-    source: Source,
-    results: Iterator[Result],
-    job_result: JobResult,
-    on_result: ResultCallback | None,
+    job: Job, context: SinkContext, results: Iterator[Result], job_result: JobResult, on_result: ResultCallback | None
 ) -> None:
     if monitor := job.driver_options and job.driver_options.create_monitor():
         results = map(partial(apply_monitor, monitor), results)
-    if not (first_result := next(results, None)):  # the source's metadata is valid only after its first frame
+        context = DriverSinkContext(**vars(context), monitor=monitor)
+    if not (first := next(results, None)):  # the source's metadata is valid only after its first frame
         return
-    fields = select_result_fields(job.outputs, first_result)
-    arguments = job.outputs, transaction, source, fields, _describe_run(job, source)
-    context = DriverSinkContext(*arguments, monitor=monitor) if monitor else SinkContext(*arguments)
-    with open_sinks(context) as write_result:
-        for result in itertools.chain([first_result], results):
+    job_result.has_image_files = first.file is not None and str(first.file) != context.source.name
+    completeness, omitted_faces = context.completeness, OmittedFaceCheck()
+    with open_sinks(replace(context, fields=select_result_fields(job.outputs, first))) as write_result:
+        for result in itertools.chain([first], results):
             write_result(result)
             job_result.count_result(result)
+            if not (monitor or completeness.has_omitted_faces):
+                completeness.has_omitted_faces = omitted_faces.update(result, job.tracker_config)
             if on_result:
-                on_result(source, result)
+                on_result(context.source, result)
     job_result.event_counts.update(event.kind for event in (monitor.finish() if monitor else ()))

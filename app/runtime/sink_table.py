@@ -10,7 +10,7 @@ class SinkSpec(NamedTuple):
     """One kind of output.
 
     Attributes:
-        factory: The `Sink` class, as "module:name" below `mvface`. It is imported only if the output is requested.
+        factory: What constructs the `Sink`, as "module:name" below `mvface`. It is imported on demand.
         metavar: The option's value in `--help`.
         help: The option's description.
         commands: The commands that have the option.
@@ -32,19 +32,27 @@ _TRACK, _MONITOR, _BOTH = ("track",), ("monitor",), ("track", "monitor")
 # first. They get each result in reverse order, so that the slow ones delay no other.
 SINKS = {
     "video": SinkSpec(
-        "outputs.video.video_sink:VideoSink", "OUT.mp4", "Write the video with the overlay.", _BOTH, ".mp4"
+        "outputs.video.video_sink:open_annotated_output",
+        "OUT.mp4",
+        "Write the video, or a photo as .png or .jpg, with the overlay.",
+        _BOTH,
+        ".mp4",
     ),
     "summary": SinkSpec(
         "outputs.tables.summary:SummarySink", "OUT.csv|-", "Write one row per person.", _TRACK, ".summary.csv"
     ),
-    "crops": SinkSpec("outputs.images.crop_sink:CropSink", "DIR", "Write a 224x224 JPEG of every face.", _TRACK),
-    "report": SinkSpec("driver.sinks:ReportSink", "OUT.html", "Write an HTML report of the drive.", _MONITOR),
+    "crops": SinkSpec(
+        "outputs.images.crop_sink:CropSink", "DIR", "Write a 224x224 JPEG of every face.", _TRACK, ".crops"
+    ),
+    "report": SinkSpec("driver.sinks:ReportSink", "OUT.html", "Write an HTML report of the drive.", _MONITOR, ".html"),
     "parquet": SinkSpec(
         "outputs.tables.parquet_sink:ParquetSink", "OUT.parquet", "Write the CSV's rows, typed.", _TRACK, ".parquet"
     ),
     "pts": SinkSpec("outputs.tables.text_sinks:PtsSink", "OUT.pts", "Write an image's largest face.", _TRACK),
     "csv": SinkSpec("outputs.tables.text_sinks:CsvSink", "OUT.csv", "Write one row per face and frame.", _BOTH, ".csv"),
-    "events": SinkSpec("driver.sinks:EventSink", "OUT.jsonl|-", "Write one JSON line per event.", _MONITOR),
+    "events": SinkSpec(
+        "driver.sinks:EventSink", "OUT.jsonl|-", "Write one JSON line per event.", _MONITOR, ".events.jsonl"
+    ),
     "jsonl": SinkSpec(
         "outputs.tables.text_sinks:JsonLinesSink", "OUT|-", "Write one JSON line per frame.", _TRACK, ".jsonl"
     ),
@@ -58,3 +66,4 @@ SINKS = {
     ),
 }
 BATCH_SUFFIXES = {name: spec.batch_suffix for name, spec in SINKS.items() if spec.batch_suffix}
+SINKS_WITH_METADATA_FILE = ("csv", "summary")

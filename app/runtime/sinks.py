@@ -10,7 +10,7 @@ from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
 from mvface.outputs.fields import OutputField, select_fields
 from mvface.outputs.files.write_errors import ClosedPipeError
-from mvface.outputs.sink import Sink, SinkContext
+from mvface.outputs.sink import InapplicableOutputError, Sink, SinkContext
 from mvface.result import Result
 
 _FILE_CHECK_INTERVAL_S = 1.0
@@ -35,16 +35,22 @@ def open_sinks(context: SinkContext) -> Iterator[Callable[[Result], None]]:
             context.transaction.check_staged_files()
         for sink in sinks:
             sink.write_result(result)
+        context.completeness.record_frame(result)
 
     with ExitStack() as stack:
         try:
             for name, spec in SINKS.items():
                 if target := context.config.targets.get(name):
-                    sink = pkgutil.resolve_name(f"mvface.{spec.factory}")(target, context)
-                    sinks.insert(0, stack.enter_context(closing(sink)))
+                    try:
+                        sink = pkgutil.resolve_name(f"mvface.{spec.factory}")(target, context)
+                        sinks.insert(0, stack.enter_context(closing(sink)))
+                    except InapplicableOutputError as error:
+                        if not context.config.omits_inapplicable:
+                            raise OutputError(f"cannot write {target}: {error}") from error
+                        context.transaction.omitted_targets[target] = str(error)
             yield write_result
         except BaseException as error:
             if not isinstance(error, ClosedPipeError):
-                with suppress(OutputError):  # it would hide the root cause
+                with suppress(Exception):  # it would hide the root cause
                     stack.close()
             raise

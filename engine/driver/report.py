@@ -24,6 +24,7 @@ from mvface.driver.timeline import DriverTimeline, get_y
 from mvface.driver.traces import TRACES
 from mvface.face import Face
 from mvface.geometry.landmarks import get_center_and_size
+from mvface.outputs.completeness import Completeness
 from mvface.utils.formatting import escape_control_characters, format_timestamp
 
 _THUMBNAIL_HEIGHT_PX = 144
@@ -50,6 +51,7 @@ class DriverReport:
     def __init__(self, source_name: str) -> None:
         self.events: list[Event] = []
         self._source_name = escape_control_characters(source_name if "://" in source_name else Path(source_name).name)
+        self._source_path = source_name
         self._statistics = DriveStatistics()
         self._timeline = DriverTimeline()
         self._active_thumbnails: dict[EventType, str] = {}  # base64 JPEG
@@ -78,8 +80,8 @@ class DriverReport:
             if event.kind in self._active_thumbnails:
                 self._thumbnails[event.kind, event.onset_s] = self._active_thumbnails[event.kind]
 
-    def render_html(self, monitor: DriverMonitor) -> str:
-        """Return the report, with the options and the active events of `monitor`."""
+    def render_html(self, monitor: DriverMonitor, completeness: Completeness) -> str:
+        """Return the report, with the options and the active events of `monitor`, and what `completeness` omits."""
         events = self.events + monitor.list_active_events()
         blinks = [event for event in events if event.kind is EventType.BLINK]
         episodes = group_episodes(events)
@@ -90,7 +92,12 @@ class DriverReport:
             version=mvface.__version__,
             settings=monitor.settings,
             options={"driver": monitor.driver_choice, "forward": forward or "auto", **asdict(monitor.settings)},
-            conclusion=self._choose_conclusion(episodes),
+            conclusion=self._choose_conclusion(episodes, completeness),
+            completeness=completeness,
+            omissions=[
+                escape_control_characters(text.replace(self._source_path, self._source_name))
+                for text in completeness.describe_omissions()
+            ],
             statistics=self._statistics,
             blinks=blinks,
             blinks_per_minute=self._statistics.compute_blinks_per_minute(len(blinks)),
@@ -106,7 +113,7 @@ class DriverReport:
         kind = episode.kinds[0]
         return self._thumbnails.get((kind, episode.onset_s)) or self._active_thumbnails.get(kind, "")
 
-    def _choose_conclusion(self, episodes: list[Episode]) -> _Conclusion:
+    def _choose_conclusion(self, episodes: list[Episode], completeness: Completeness) -> _Conclusion:
         kinds = {kind for episode in episodes for kind in episode.kinds}
         counts = Counter(episode.kinds[0] for episode in episodes)
         detail = ", ".join(f"{kind.label.lower()} ({counts[kind]})" for kind in EventType if counts[kind])
@@ -116,6 +123,8 @@ class DriverReport:
             return _Conclusion(title, detail, Attention.EYES_CLOSED)
         if kinds & DISTRACTION_ALERTS:
             return _Conclusion("Distraction detected", detail, Attention.AWAY)
+        if not completeness.is_complete:
+            return _Conclusion("Only part of the drive was analyzed", detail, Attention.NO_FACE)
         if self._statistics.unclassified_s >= _MAX_UNCLASSIFIED_FRACTION * self._statistics.total_s:
             return _Conclusion("Most of the drive could not be classified", detail, Attention.NO_FACE)
         if any(kind.is_alert for kind in kinds):

@@ -48,7 +48,7 @@ class ReportSink(TextSink):
         self._report.add_result(result)
 
     def format_end(self) -> str:
-        return self._report.render_html(self._context.monitor)
+        return self._report.render_html(self._context.monitor, self._context.completeness)
 
 
 def format_events(events: Iterable[Event]) -> str:

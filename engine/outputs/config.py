@@ -20,6 +20,7 @@ class OutputConfig:
         copies_audio: Whether the video gets the source file's audio.
         records_microphone: Whether it gets the default microphone's audio instead. The source must be live.
         overwrite: Whether existing files may be replaced.
+        omits_inapplicable: Whether an output that the source cannot have is omitted, instead of being an error.
     """
 
     targets: Mapping[str, Any] = field(default_factory=dict)
@@ -28,6 +29,7 @@ class OutputConfig:
     copies_audio: bool = True
     records_microphone: bool = False
     overwrite: bool = False
+    omits_inapplicable: bool = False
 
     @property
     def paths(self) -> list[Path]:

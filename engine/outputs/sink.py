@@ -1,10 +1,13 @@
 """The interface of every output."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from mvface.errors import OutputError
+from mvface.outputs.completeness import Completeness
 from mvface.outputs.config import OutputConfig
 from mvface.outputs.fields import OutputField
 from mvface.outputs.files.metadata import Metadata
@@ -23,7 +26,9 @@ class SinkContext:
         transaction: Stages the files. The caller commits it after the sinks are closed.
         source: The source of the results. It has delivered a frame.
         fields: The fields of the tables.
-        metadata: Describes the run.
+        metadata: Describes the run's version, models, source and settings.
+        completeness: How much of the source has been written. It is final when the sinks close.
+        end_s: The end of the requested time range.
     """
 
     config: OutputConfig
@@ -31,6 +36,16 @@ class SinkContext:
     source: Source
     fields: Sequence[OutputField]
     metadata: Metadata = field(default_factory=dict)
+    completeness: Completeness = field(default_factory=Completeness)
+    end_s: float = math.inf
+
+    def describe_run(self) -> Metadata:
+        """Return `metadata` with `completeness`."""
+        return self.metadata | {"completeness": self.completeness.to_dict()}
+
+
+class InapplicableOutputError(OutputError):
+    """A sink's constructor found that this kind of source has no such output."""
 
 
 class Sink(Protocol):
@@ -41,6 +56,7 @@ class Sink(Protocol):
 
     def close(self) -> None:
         """Finalize the output. This is also called after an error."""
+        return
 
 
 class TextSink(Sink):

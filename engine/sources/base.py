@@ -59,12 +59,12 @@ class ColorTags(NamedTuple):
 
 
 class AudioTrack(NamedTuple):
-    """The audio stream in `path`, whose first video frame has the container timestamp `origin_s`.
+    """The audio stream at `location`, whose first video frame has the container timestamp `origin_s`.
 
     If it `is_trimmed`, the video is only a part of the file, so the audio must be cut at both ends.
     """
 
-    path: Path
+    location: Path | str | None  # None for a pipe or a live stream, which cannot be opened again
     origin_s: float
     is_trimmed: bool = False
 

@@ -29,7 +29,7 @@ class TrimmedSource(SourceWrapper[Source], SeekableSource):
     def audio_track(self) -> AudioTrack | None:  # type: ignore[override]
         """The source's audio, from the first frame of the range."""
         track = self._source.audio_track
-        return track and AudioTrack(track.path, track.origin_s + self.start_s, is_trimmed=True)
+        return track and AudioTrack(track.location, track.origin_s + self.start_s, is_trimmed=True)
 
     def read_frames_from(self, start_s: float, *, is_exact: bool = True) -> Iterator[Frame]:
         start_s = max(start_s, self._range.start_s)

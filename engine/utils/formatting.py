@@ -1,4 +1,4 @@
-"""Formats timestamps, counts, errors and untrusted text for display."""
+"""Formats timestamps, counts and untrusted text for display."""
 
 import re
 
@@ -23,9 +23,3 @@ def format_count(count: int, noun: str) -> str:
 def escape_control_characters(text: str) -> str:
     """Return `text` as one line that a terminal displays literally: each control character becomes its escape code."""
     return re.sub(_CONTROL_CHARACTER_PATTERN, lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
-def format_error(error: object) -> str:
-    """Return the message of `error` as a sentence: capitalized, and ending in a period."""
-    text = str(error)
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

@@ -12,7 +12,7 @@ from mvface.app.gui.controllers.output_paths import get_user_directory
 from mvface.app.gui.state.driver_analysis import DriverAnalysis, FileDriverAnalysis, LiveDriverAnalysis
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.driver_settings_dialog import DriverSettingsDialog
-from mvface.app.gui.widgets.notifications import Banner
+from mvface.app.gui.widgets.notifications import Banner, format_error
 from mvface.driver.monitor import DriverOptions
 from mvface.driver.result import get_driver_state
 from mvface.driver.settings import DriverSettings
@@ -22,7 +22,6 @@ from mvface.geometry.landmarks import get_center_and_size
 from mvface.outputs.files.validation import check_outputs
 from mvface.outputs.files.writing import write_file
 from mvface.tracking.config import DEFAULT_CONFIG
-from mvface.utils.formatting import format_error
 
 
 class DriverController(QObject):
@@ -49,12 +48,12 @@ class DriverController(QObject):
             self._set_analysis(None)
             self._session = session
             self.options = DriverOptions(self.options.settings)
-        self._update_analysis()
+        self.update_analysis()
 
     def set_options(self, **changes: Any) -> None:
         """Replace the fields of `options` that `changes` names. A file is then analyzed again from its start."""
         self.options = replace(self.options, **changes)
-        self._update_analysis()
+        self.update_analysis()
 
     def set_forward(self) -> None:
         """Fix the forward direction at the driver's current head direction."""
@@ -80,6 +79,9 @@ class DriverController(QObject):
     def save_report(self) -> None:
         """Ask for a path, and write the HTML report."""
         if analysis := self.analysis:
+            state = self._session and self._session.state
+            if isinstance(analysis, LiveDriverAnalysis) and state and state.pipeline:
+                analysis.completeness.record_end(state.pipeline.source, was_stopped=not state.has_ended)
             self._save_text("report", "html", analysis.render_report)
 
     def save_events(self) -> None:
@@ -102,16 +104,19 @@ class DriverController(QObject):
         else:
             self._banner.show_file_message(f"Saved {path.name}", path)
 
-    def _update_analysis(self) -> None:
+    def update_analysis(self) -> None:
+        """Start or reconfigure the analysis. Call this when the source opens: a URL may prove to be a file."""
         session, analysis = self._session, self.analysis
         if session is None:
             return
-        path = session.location
-        if isinstance(path, Path) and (path.is_file() or path.is_dir()):
+        location, pipeline = session.location, session.state.pipeline
+        is_remote_file = isinstance(location, str) and pipeline and not pipeline.source.is_endless
+        if is_remote_file or (isinstance(location, Path) and (location.is_file() or location.is_dir())):
+            assert not isinstance(location, int)
             config = replace(session.state.tracker_config, smoothing=DEFAULT_CONFIG.smoothing)  # as in the command
             is_current = isinstance(analysis, FileDriverAnalysis) and analysis.tracker_config == config
             if not (is_current and analysis and analysis.options == self.options):
-                self._set_analysis(FileDriverAnalysis(path, self.options, config))
+                self._set_analysis(FileDriverAnalysis(location, self.options, config))
         elif not isinstance(analysis, LiveDriverAnalysis):
             self._set_analysis(LiveDriverAnalysis(session.title, self.options))
         elif analysis.options != self.options:

@@ -10,14 +10,13 @@ from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.actions import create_action
 from mvface.app.gui.widgets.export_dialog import ExportDialog
-from mvface.app.gui.widgets.notifications import Banner
+from mvface.app.gui.widgets.notifications import Banner, format_error
 from mvface.app.gui.widgets.playback_toolbar import PlaybackToolbar
 from mvface.app.runtime.job import Job
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
 from mvface.sources.config import SourceConfig
 from mvface.sources.time_range import FULL_RANGE
-from mvface.utils.formatting import format_error
 
 
 class ExportController(QObject):
@@ -84,11 +83,12 @@ class ExportController(QObject):
         if dialog.error_message:
             self._banner.show_error(format_error(dialog.error_message))
         elif job_result and not job_result.was_interrupted:
-            if job_result.decode_error:
-                self._banner.show_error(format_error("; ".join([job_result.decode_error, *job_result.file_notes])))
-            elif job_result.written_paths:
-                video_path = dialog.job.outputs.targets["video"]
-                self._banner.show_file_message(f"Exported the video and its CSV file to {video_path}", video_path)
+            omissions, video_path = job_result.completeness.describe_omissions(), dialog.job.outputs.targets["video"]
+            if job_result.completeness.is_complete:
+                message = "; ".join([f"Exported the video and its CSV file to {video_path}", *omissions])
+                self._banner.show_file_message(message, video_path)
+            else:
+                self._banner.show_error(format_error("; ".join(omissions + job_result.notes), "Incomplete export"))
         dialog.hide()
         dialog.cancel_and_wait()  # the thread may still be inside `emit`, which crashes if the dialog is deleted
         dialog.deleteLater()

@@ -5,14 +5,16 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
 from mvface.app.gui.widgets.actions import create_action
+from mvface.app.gui.widgets.notifications import Banner
 
 
 class FullScreenController(QObject):
     """Hides the bars and the panels of `window` while it is in full screen."""
 
-    def __init__(self, window: QMainWindow) -> None:
+    def __init__(self, window: QMainWindow, banner: Banner) -> None:
         super().__init__(window)
         self._window = window
+        self._banner = banner
         self._containers: list[QWidget] = []
         self._exit_action = create_action(window, "Exit full screen", "Esc", callback=self._exit_full_screen)
         self._exit_action.setEnabled(False)
@@ -36,6 +38,7 @@ class FullScreenController(QObject):
     def _apply_window_state(self) -> None:
         window, is_full_screen = self._window, self._window.isFullScreen()
         self._exit_action.setEnabled(is_full_screen)
+        self._banner.set_errors_only(is_full_screen)  # a failed recording must not go unnoticed
         # The shortcuts of a hidden menu bar are inactive, unless the window also has their actions.
         window.addActions([action for action in window.findChildren(QAction) if not action.shortcut().isEmpty()])
         toolbars = window.findChildren(QToolBar, options=Qt.FindChildOption.FindDirectChildrenOnly)

@@ -1,8 +1,5 @@
 """Saves what the window is showing, as a recording or a snapshot."""
 
-import io
-
-from PIL import Image
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
@@ -12,13 +9,13 @@ from mvface.app.gui.state.preferences import Preferences
 from mvface.app.gui.state.recorder import AsyncRecorder
 from mvface.app.gui.state.session import Session
 from mvface.app.gui.widgets.actions import bind_to_preference, create_action, set_icon
-from mvface.app.gui.widgets.notifications import Banner
+from mvface.app.gui.widgets.notifications import Banner, format_error
 from mvface.app.gui.widgets.video_view import VideoView
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
 from mvface.outputs.files.writing import write_file
-from mvface.rendering.annotator import annotate_frame
-from mvface.utils.formatting import format_count, format_error, format_timestamp
+from mvface.outputs.images.image_sink import encode_annotated_image
+from mvface.utils.formatting import format_count, format_timestamp
 
 
 class RecordingController(QObject):
@@ -119,7 +116,8 @@ class RecordingController(QObject):
             if recorder is self.recorder:
                 self._stop_recording()
             if recorder.error_message:
-                self._banner.show_error(f"Recording stopped. {format_error(recorder.error_message)}")
+                prefix = "Recording stopped" if recorder.frame_count else "Cannot record"
+                self._banner.show_error(format_error(recorder.error_message, prefix))
             else:
                 self._banner.show_file_message(self._format_summary(recorder), recorder.video_path)
         self.refresh()
@@ -136,10 +134,11 @@ class RecordingController(QObject):
         result = self._video_view.result
         if result is None:
             return
-        image, png = annotate_frame(result, self._preferences.get_output_layers()), io.BytesIO()
-        Image.fromarray(image[..., ::-1]).save(png, "PNG", compress_level=1)  # fast: it blocks the GUI
         try:
-            write_file(path := choose_snapshot_path(), png.getvalue(), overwrite=False)
+            path = choose_snapshot_path()
+            write_file(
+                path, encode_annotated_image(result, self._preferences.get_output_layers(), path), overwrite=False
+            )
         except OutputError as error:
             self._banner.show_error(format_error(error))
         else:

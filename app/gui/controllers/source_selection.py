@@ -15,6 +15,7 @@ from mvface.sources.devices.camera import Camera, list_cameras
 from mvface.sources.devices.camera_mode import CameraMode
 from mvface.sources.factory import DEMO, DRIVER_DEMO, is_file_url
 from mvface.sources.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from mvface.utils.urls import redact_url
 
 _RESOLUTIONS_PX = ((640, 480), (1280, 720), (1920, 1080))
 _FRAME_RATES_HZ = (15.0, 30.0, 60.0)
@@ -122,7 +123,8 @@ class SourceSelectionController(QObject):
         menu.clear()
         recent_sources = self._preferences.get_value(preference_keys.RECENT_SOURCES)
         for source_name in recent_sources:
-            _add_menu_item(menu, source_name, partial(self.source_selected.emit, source_name))
+            label = redact_url(source_name) if "://" in source_name else source_name  # 0.2.0 stored paths in URLs
+            _add_menu_item(menu, label, partial(self.source_selected.emit, source_name))
         menu.addSeparator()
         clear_list = partial(self._preferences.set_value, preference_keys.RECENT_SOURCES, [])
         _add_menu_item(menu, "Clear list", clear_list).setEnabled(bool(recent_sources))

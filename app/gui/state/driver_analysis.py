@@ -14,8 +14,10 @@ from mvface.driver.result import apply_monitor, attach_driver_state
 from mvface.driver.state import DriverState, Event
 from mvface.errors import MvfaceError
 from mvface.geometry.landmarks import get_center_and_size
+from mvface.outputs.completeness import Completeness
 from mvface.result import Result
 from mvface.tracking.config import TrackerConfig
+from mvface.utils.urls import redact_url
 
 HISTORY_S = 15.0
 _TIME_TOLERANCE_S = 1e-3
@@ -29,6 +31,7 @@ class DriverAnalysis(ABC):
         options: The monitor's options.
         is_ready_to_save: False while a file is still being analyzed.
         progress_message: Why the output is incomplete, or an empty string.
+        completeness: How much of the source has been analyzed.
     """
 
     def __init__(self, source_name: str, options: DriverOptions) -> None:
@@ -37,6 +40,7 @@ class DriverAnalysis(ABC):
         self.options = options
         self.is_ready_to_save = True
         self.progress_message = ""
+        self.completeness = Completeness()
         self._lock = threading.Lock()
         self._monitor = options.create_monitor()
         self._report = DriverReport(source_name)
@@ -59,7 +63,7 @@ class DriverAnalysis(ABC):
     def render_report(self) -> str:
         """Return the HTML report of the frames so far."""
         with self._lock:
-            return self._report.render_html(self._monitor)
+            return self._report.render_html(self._monitor, self.completeness)
 
     # The caller of each method below holds `_lock`.
 
@@ -69,6 +73,7 @@ class DriverAnalysis(ABC):
     def _record_result(self, result: Result) -> Result:
         result = apply_monitor(self._monitor, result)
         self._report.add_result(result)
+        self.completeness.record_frame(result)
         self._states.append(result.driver)
         return result
 
@@ -91,14 +96,14 @@ class LiveDriverAnalysis(DriverAnalysis):
 class FileDriverAnalysis(DriverAnalysis):
     """Monitors a whole file once, on its own thread, as `mvface monitor` does. Playback only looks up the states."""
 
-    def __init__(self, path: Path, options: DriverOptions, tracker_config: TrackerConfig) -> None:
-        super().__init__(str(path), options)
+    def __init__(self, location: Path | str, options: DriverOptions, tracker_config: TrackerConfig) -> None:
+        super().__init__(str(location) if isinstance(location, Path) else redact_url(location), options)
         self.tracker_config = tracker_config
         self.is_ready_to_save = False
         self.progress_message = "Analyzing…"
         self._driver_locations: list[tuple[float, float, float] | None] = []  # per state: center x and y, and size
         self._cancellation = CancellationToken()
-        job = Job(path, tracker_config=tracker_config)
+        job = Job(location, tracker_config=tracker_config)
         threading.Thread(target=self._analyze_file, args=(job,), name="mvface driver analysis").start()
 
     def cancel(self) -> None:
@@ -121,11 +126,14 @@ class FileDriverAnalysis(DriverAnalysis):
 
     def _analyze_file(self, job: Job) -> None:
         try:
-            decode_error = run_job(job, lambda _, result: self._add_result(result), self._cancellation).decode_error
+            self.completeness = run_job(
+                job, lambda _, result: self._add_result(result), self._cancellation
+            ).completeness
         except MvfaceError as error:
-            decode_error = str(error)
+            self.completeness.decode_error = str(error)
+        self.completeness.has_omitted_faces = False  # passengers are not monitored
+        self.progress_message = self.completeness.decode_error and f"Incomplete: {self.completeness.decode_error}"
         self.is_ready_to_save = True
-        self.progress_message = decode_error and f"Incomplete: {decode_error}"
 
     def _add_result(self, result: Result) -> None:
         with self._lock:

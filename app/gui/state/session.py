@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mvface.app.gui.state.driver_analysis import DriverAnalysis, FileDriverAnalysis
 from mvface.app.gui.state.recorder import AsyncRecorder
+from mvface.app.runtime.omitted_faces import OmittedFaceCheck
 from mvface.app.runtime.precompile import precompile_kernels
 from mvface.driver.result import get_driver_state
 from mvface.errors import MvfaceError
@@ -37,6 +38,7 @@ class SessionState:
         pipeline: The pipeline, once the source is open.
         error_message: The error that ended the session, if any.
         has_ended: Whether the worker thread has finished.
+        has_omitted_faces: Whether more faces are in view than the tracker has slots for.
     """
 
     tracker_config: TrackerConfig
@@ -46,6 +48,7 @@ class SessionState:
     pipeline: Pipeline | None = None
     error_message: str = ""
     has_ended: bool = False
+    has_omitted_faces: bool = False
 
     @property
     def playback(self) -> Playback | None:
@@ -200,8 +203,13 @@ class Session(QObject):
                 if self._is_stop_requested:
                     return
             self._set_startup_message(f"Waiting for the first frame from {self.title}…")
+            omitted_faces = OmittedFaceCheck()
             for result in pipeline:
                 self._publish_result(result)
+                state = self.state
+                if omitted_faces.update(result, state.tracker_config) != state.has_omitted_faces:
+                    with self._lock:
+                        self._state = replace(self._state, has_omitted_faces=not state.has_omitted_faces)
 
     def _publish_result(self, tracked_result: Result) -> None:
         state = self.state

@@ -6,9 +6,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout, QWidget
 
-from mvface.app.gui.widgets.notifications import create_plain_label
+from mvface.app.gui.widgets.notifications import create_plain_label, format_error
 from mvface.driver.settings import DriverSettings
-from mvface.utils.formatting import format_error
 
 # The main thresholds. A settings file has them all. Setting -> label, suffix and step.
 _EDITORS = {

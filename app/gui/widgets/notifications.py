@@ -6,10 +6,13 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
-from mvface.utils.formatting import format_error
-
 _ERROR_BACKGROUND = "rgba(229, 72, 77, 60)"
 _INFO_BACKGROUND = "rgba(70, 160, 255, 60)"
+
+
+def format_error(error: object, prefix: str = "Error") -> str:
+    """Return the message of `error` as a sentence. It may start with a name, so it is not capitalized."""
+    return f"{prefix}: {str(error).rstrip('.')}."
 
 
 def create_plain_label() -> QLabel:
@@ -28,6 +31,7 @@ class Banner(QFrame):
         self.label = create_plain_label()
         self._directory = Path()
         self._source_warning = ""
+        self._shows_only_errors = False
         self._open_directory_button = QPushButton("Open folder")
         self._open_directory_button.clicked.connect(self._open_directory)
         dismiss_button = QPushButton("Dismiss")
@@ -49,14 +53,21 @@ class Banner(QFrame):
         self._directory = path.parent
         self._open_directory_button.show()
         self._show_message(text, _INFO_BACKGROUND)
+        self.setHidden(self._shows_only_errors)
+
+    def set_errors_only(self, shows_only_errors: bool) -> None:
+        """Hide the current message, unless it is an error, and later ones too, if `shows_only_errors`."""
+        self._shows_only_errors = shows_only_errors
+        if shows_only_errors and not self._open_directory_button.isHidden():
+            self.hide()
 
     def set_source_warning(self, message: str) -> None:
         """Show `message` if it has changed. An empty `message` hides the previous warning, but no other message."""
         if message == self._source_warning:
             return
         if message:
-            self.show_error(format_error(message))
-        elif self.label.text() == format_error(self._source_warning):
+            self.show_error(format_error(message, "Warning"))
+        elif self.label.text() == format_error(self._source_warning, "Warning"):
             self.hide()
         self._source_warning = message
 

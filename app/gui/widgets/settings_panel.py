@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -31,6 +32,16 @@ _SMOOTHING_STEPS_PER_UNIT = 10
 _LAYER_COLUMN_COUNT = 2
 
 
+class _DigitSpinBox(QSpinBox):
+    """Leaves every printable key but the digits to the window's shortcuts."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and (text := event.text()) and text.isprintable() and not text.isdigit():
+            event.ignore()
+            return False
+        return super().event(event)
+
+
 class SettingsPanel(QScrollArea):
     """Shows the live charts and the controls that edit `preferences`.
 
@@ -44,7 +55,7 @@ class SettingsPanel(QScrollArea):
         self.region_map = RegionMapView()
         self.action_unit_bars = ActionUnitBars()
         self.method_combo_box = QComboBox()
-        self.max_faces_spin_box = QSpinBox()
+        self.max_faces_spin_box = _DigitSpinBox()
         self.smoothing_slider = QSlider(Qt.Orientation.Horizontal)
         self.layer_checkboxes = {layer.key: QCheckBox(layer.label) for layer in LAYERS}
 

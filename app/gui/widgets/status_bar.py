@@ -62,7 +62,10 @@ class StatusBar(QStatusBar):
             self.state_label.setText("Opening" if session and not session.state.has_ended else "No source")
         else:
             state = session.state
-            self.state_label.setText(_format_state(state, len(result.faces)))
+            hint = (
+                "; more faces are in view: raise Faces" if state.has_omitted_faces and not state.driver_analysis else ""
+            )
+            self.state_label.setText(_format_state(state, len(result.faces)) + hint)
             if state.is_paused or state.has_ended:
                 self.clear_statistics()
             metric_texts = self._format_metrics(result, session.dropped_count)

@@ -12,6 +12,7 @@ STANDARD_OUTPUT = Path("-")
 PARTIAL_MARKER = "partial"  # NAME.partial.EXT is being written, or was left by a run that did not finish
 PREVIOUS_MARKER = "previous"  # NAME.previous.EXT was at NAME.EXT before the run
 CROP_NAME_PATTERN = re.compile(r"frame_[0-9]{6,}_face_[0-9]+(_.*)?\.jpg", re.DOTALL)
+IMAGE_FORMAT_BY_SUFFIX = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 _MAX_NAME_BYTE_COUNT = 255
 _MAX_SUFFIX_BYTE_COUNT = 32  # longer text after the last dot is part of the stem

@@ -1,11 +1,18 @@
 """A set of output files that share a directory, which may also hold other files."""
 
+import logging
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from mvface.outputs.files.names import PARTIAL_MARKER, generate_marked_paths
+from mvface.utils.formatting import format_count
+
+STAGING_NAME = "files"
+
+_logger = logging.getLogger(__name__)
 
 
 def list_matching_files(directory: Path, name_pattern: re.Pattern[str]) -> list[Path]:
@@ -16,15 +23,17 @@ def list_matching_files(directory: Path, name_pattern: re.Pattern[str]) -> list[
 class StagedDirectory:
     """Collects files in `partial_path`, a new subdirectory of `target`, which is therefore on the same file system.
 
-    `target` is created if necessary, and `name_pattern` matches the files of an earlier run. Failures raise `OSError`.
+    `target` is created if necessary. `name_pattern` matches the files of an earlier run, of which only those that pass
+    `is_own_file` are deleted. Failures raise `OSError`.
     """
 
-    def __init__(self, target: Path, name_pattern: re.Pattern[str]) -> None:
+    def __init__(self, target: Path, name_pattern: re.Pattern[str], is_own_file: Callable[[Path], bool]) -> None:
         self.target = target
         self._name_pattern = name_pattern
+        self._is_own_file = is_own_file
         self._is_new = not target.is_dir()
         target.mkdir(exist_ok=True)
-        for path in generate_marked_paths(target / "files", PARTIAL_MARKER):
+        for path in generate_marked_paths(target / STAGING_NAME, PARTIAL_MARKER):
             with suppress(FileExistsError):
                 path.mkdir()
                 self.partial_path = path
@@ -39,8 +48,14 @@ class StagedDirectory:
         stale_paths = set(self.list_old_files())
         for path in list(self.partial_path.iterdir()):
             stale_paths.discard(path.replace(self.target / path.name))
-        for path in stale_paths:
+        for path in list(filter(self._is_own_file, stale_paths)):
             path.unlink()
+            stale_paths.remove(path)
+        if stale_paths:
+            _logger.warning(
+                "kept %s in %s, such as %s: edited, renamed, or not written by this version of mvface",
+                *(format_count(len(stale_paths), "old file"), self.target, min(stale_paths).name),
+            )
         self.partial_path.rmdir()
 
     def remove_if_empty(self) -> bool:

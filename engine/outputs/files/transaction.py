@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -73,10 +73,10 @@ class OutputTransaction:
         self._staged_files.append(_StagedFile(target, destination, partial_path, descriptor))
         return partial_path
 
-    def stage_directory(self, target: Path, name_pattern: re.Pattern[str]) -> Path:
-        """Return a new directory, whose files replace those in `target` that match `name_pattern` on `commit`."""
+    def stage_directory(self, target: Path, name_pattern: re.Pattern[str], is_own_file: Callable[[Path], bool]) -> Path:
+        """Return a new directory, whose files move into `target` on `commit`. See `StagedDirectory`."""
         with translate_write_errors(target):
-            self._staged_directories.append(StagedDirectory(target, name_pattern))
+            self._staged_directories.append(StagedDirectory(target, name_pattern, is_own_file))
         return self._staged_directories[-1].partial_path
 
     def check_staged_files(self) -> None:

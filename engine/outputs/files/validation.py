@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def check_outputs(outputs: Sequence[Path], source: Path | list[Path] | None, ove
         source_entries = list_directory(source)
     for path in outputs:
         if path == STANDARD_OUTPUT:
+            if sys.stdout is None:
+                raise OutputError("cannot write to standard output: it is closed")
             continue
         with translate_write_errors(path):
             if source is not None and _is_same_file(path, source):

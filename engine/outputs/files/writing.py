@@ -16,6 +16,7 @@ from mvface.outputs.files.names import (
     list_marked_paths,
     shorten_stem,
 )
+from mvface.outputs.files.staged_directory import STAGING_NAME
 from mvface.outputs.files.transaction import OutputTransaction
 from mvface.outputs.files.write_errors import make_write_error, translate_write_errors
 
@@ -92,5 +93,5 @@ def choose_unused_paths(directory: Path, stem: str, suffixes: Sequence[str]) -> 
 
 
 def list_partial_paths(target: Path) -> list[Path]:
-    """Return the partial files that unfinished runs left for `target`, in the order of their numbers."""
-    return list_marked_paths(follow_symlink(target), PARTIAL_MARKER)
+    """Return the partial files or directories that unfinished runs left for `target`, in order."""
+    return list_marked_paths(target / STAGING_NAME if target.is_dir() else follow_symlink(target), PARTIAL_MARKER)

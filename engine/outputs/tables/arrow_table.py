@@ -60,6 +60,7 @@ def to_dataframe(results: Iterable[Result], fields: Iterable[str] | None = None)
         fields: The names of the column groups, as for `--fields`, or None for all but "3d".
 
     Raises:
+        TypeError: An item of `results` is not a `Result`.
         ValueError: A name in `fields` is not a group.
         ModuleNotFoundError: pandas is not installed.
     """
@@ -71,6 +72,8 @@ def to_dataframe(results: Iterable[Result], fields: Iterable[str] | None = None)
 
     builder, batches = TableBuilder(select_fields(groups, has_file=True)), []
     for result in results:
+        if not isinstance(result, Result):
+            raise TypeError(f"results must contain the Result objects of mvface.track, got {type(result).__name__}")
         builder.add_result(result)
         if builder.is_full:
             batches.append(builder.take_batch())

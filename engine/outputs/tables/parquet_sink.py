@@ -1,6 +1,7 @@
 """Writes results to a Parquet file, one row group at a time."""
 
 import json
+import re
 from contextlib import ExitStack
 from io import BufferedWriter
 from pathlib import Path
@@ -22,26 +23,21 @@ class ParquetSink(Sink):
     """A Parquet file with the CSV's columns. It is readable once it is closed."""
 
     def __init__(self, path: Path, context: SinkContext) -> None:
-        self._path = path
+        self._path, self._context = path, context
         self._builder = TableBuilder(context.fields)
-        schema = self._builder.schema.with_metadata(
-            {
-                _METADATA_KEY: json.dumps(context.metadata),
-                _PANDAS_ATTRS_KEY: json.dumps({_METADATA_KEY: context.metadata}),
-                "pandas": json.dumps(_describe_pandas_types(self._builder.schema)),
-            }
+        # SQL engines ignore case, so they would read the pixel column x_0 for the 3D column X_0.
+        self._schema = schema = pa.schema(
+            column.with_name(re.sub(r"^[XYZ]_\d+$", r"\g<0>_mm", column.name)) for column in self._builder.schema
         )
-        float_columns = [column.name for column in schema if pa.types.is_floating(column.type)]
+        repetitive_columns = [column.name for column in schema if not pa.types.is_floating(column.type)]
         with translate_write_errors(path), ExitStack() as stack:
             file = stack.enter_context(BufferedWriter(open_output_file(context.transaction.stage_file(path))))
-            self._writer = pq.ParquetWriter(
-                file,
-                schema,
-                compression="zstd",
-                use_dictionary=[name for name in schema.names if name not in float_columns],
-                use_byte_stream_split=float_columns,  # groups the bytes that change slowly, so that they compress
+            # A stored Arrow schema would hide the metadata that is added at the end.
+            self._writer = stack.enter_context(
+                pq.ParquetWriter(
+                    file, schema, compression="zstd", use_dictionary=repetitive_columns, store_schema=False
+                )
             )
-            stack.callback(self._writer.close)
             self._resources = stack.pop_all()
 
     def write_result(self, result: Result) -> None:
@@ -53,10 +49,17 @@ class ParquetSink(Sink):
     def close(self) -> None:
         with translate_write_errors(self._path), self._resources:
             self._write_batch()
+            metadata = self._context.describe_run()
+            values = {
+                _METADATA_KEY: metadata,
+                _PANDAS_ATTRS_KEY: {_METADATA_KEY: metadata},
+                "pandas": _describe_pandas_types(self._schema),
+            }
+            self._writer.add_key_value_metadata({key: json.dumps(value) for key, value in values.items()})
 
     def _write_batch(self) -> None:
         if batch := self._builder.take_batch():
-            self._writer.write_batch(batch)
+            self._writer.write_batch(batch.rename_columns(self._schema.names))
 
 
 def _describe_pandas_types(schema: pa.Schema) -> dict[str, object]:

@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
 from mvface.attributes.blinks import BlinkDetector, BlinkThresholds
-from mvface.errors import OutputError
 from mvface.face import ACTIVE_PROBABILITY, SMILE_ACTION_UNIT, Face
-from mvface.outputs.sink import SinkContext, TextSink
+from mvface.outputs.sink import InapplicableOutputError, SinkContext, TextSink
 from mvface.result import Result
 from mvface.utils.timers import is_frame_gap
 
@@ -58,19 +58,17 @@ class SummaryBuilder:
         self._previous_interval_s = math.inf
         self._frame_index = 0
 
-    def add_result(self, result: Result) -> None:
-        """Add the next frame. Raises ValueError if it is an independently fitted image."""
-        if result.is_independent:
-            raise ValueError("results must be tracked frames: an id in independently fitted images is not a person")
+    def add_frame(self, faces: list[Face], time_s: float) -> None:
+        """Add the `faces` of the next frame."""
         if self._pending_time_s is not None:
-            interval_s = result.time_s - self._pending_time_s
+            interval_s = time_s - self._pending_time_s
             is_gap = is_frame_gap(interval_s, self._previous_interval_s)
             self._previous_interval_s = interval_s
             if not is_gap:
                 self._interval_s = interval_s
             self._count_pending_faces(self._pending_time_s)
             self._frame_index += 2 if is_gap else 1  # no blink spans a gap
-        self._pending_faces, self._pending_time_s = result.faces, result.time_s
+        self._pending_faces, self._pending_time_s = faces, time_s
 
     def finish_summaries(self) -> list[PersonSummary]:
         """Count the last frame, which lasts as long as the one before it, and return the summaries by ascending id."""
@@ -86,18 +84,30 @@ class SummaryBuilder:
             self._people[face.id].add_frame(face, self._frame_index, time_s, self._interval_s)
 
 
-def summarize_people(results: Iterable[Result]) -> list[PersonSummary]:
+def summarize_people(results: Iterable[Result | tuple[list[Face], float]]) -> list[PersonSummary]:
     """Return a summary for each face id in `results`, by ascending id.
 
     Args:
-        results: The results of one source, in order. They are read once, and not kept.
+        results: The results of one source or, from a `Tracker`, a pair (faces, time_s) for each frame, in order. They
+            are read once, and not kept.
 
     Raises:
+        TypeError: An item is neither.
         ValueError: The results are independently fitted images.
     """
     builder = SummaryBuilder()
     for result in results:
-        builder.add_result(result)
+        match result:
+            case Result(is_independent=True):
+                raise ValueError("results must be tracked frames: an id in independently fitted images is not a person")
+            case Result():
+                builder.add_frame(result.faces, result.time_s)
+            case (list(faces), Real() as time_s):
+                builder.add_frame(faces, float(time_s))
+            case _:
+                raise TypeError(
+                    f"results must contain Result objects or (faces, time_s) pairs, got {type(result).__name__}"
+                )
     return builder.finish_summaries()
 
 
@@ -106,12 +116,12 @@ class SummarySink(TextSink):
 
     def __init__(self, path: Path, context: SinkContext) -> None:
         if context.source.is_independent:
-            raise OutputError(f"cannot write {path}: a summary requires a video, and these are unrelated images")
+            raise InapplicableOutputError("a summary requires a video, and these are unrelated images")
         super().__init__(path, context)
         self._builder = SummaryBuilder()
 
     def write_result(self, result: Result) -> None:
-        self._builder.add_result(result)
+        self._builder.add_frame(result.faces, result.time_s)
 
     def format_end(self) -> str:
         return format_summary_csv(self._builder.finish_summaries())

@@ -1,18 +1,21 @@
 """Copies or transcodes a file's audio into an output video."""
 
+import io
 import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 
+from mvface.errors import SourceError
 from mvface.outputs.video.aac_encoder import SAMPLE_RATE_HZ, AacEncoder
 from mvface.sources.base import AudioTrack
+from mvface.sources.video.containers import describe_error, open_container
 from mvface.sources.video.demuxer import requires_scan
 from mvface.sources.video.stream_selection import select_audio_stream, select_video_stream
 from mvface.sources.video.timeline import Timeline, allows_discontinuities
@@ -28,30 +31,39 @@ _MAX_SYNC_ERROR_S = 0.03  # replaces that limit in formats with discontinuities,
 _SILENCE_CHUNK_SAMPLE_COUNT = 4096
 _PREROLL_PACKET_COUNT = 2  # the decoder needs these packets before time 0
 _DECODER_PREROLL_S = 1.0
+_CORRUPTION_MESSAGE = "some or all of the source's audio cannot be decoded"
 _SEEK_PREROLL_S = 10.0  # some containers seek past the target, and audio can be stored ahead of its video
-_MAX_TAIL_S = 1.0  # of audio after the end of an untrimmed video
 
 
 class AudioMuxer:
     """Adds the default audio stream of `audio_track`, if any, to `output`, which must not have started.
 
     Passthrough codecs are copied, and others are transcoded to AAC. So is trimmed audio, because a packet can be 0.1 s
-    long and cannot be cut.
+    long and cannot be cut. `error_message` says why audio was left out, if any was.
     """
 
     def __init__(self, audio_track: AudioTrack, output: OutputContainer) -> None:
+        self.error_message = ""
         self._output = output
         self._origin_s = audio_track.origin_s
         self._is_trimmed = audio_track.is_trimmed
-        self._input = av.open(f"file:{audio_track.path}")
         self._packets: Iterator[av.Packet] = iter(())
         self._next_packet: av.Packet | None = None
-        self._video_stream = select_video_stream(self._input, str(audio_track.path))
+        self._resources = ExitStack()
+        try:
+            if audio_track.location is None:
+                raise SourceError("a pipe or a live stream cannot be read twice")
+            self._input = self._resources.enter_context(open_container(audio_track.location, "the source again"))
+            self._video_stream = select_video_stream(self._input, "the source again")
+            if not (stream := select_audio_stream(self._input)):
+                raise SourceError("the audio's codec cannot be decoded")
+        except SourceError as error:
+            self.error_message = str(error)
+            return
         self._has_discontinuities = allows_discontinuities(self._input)
-        if self._is_trimmed and not requires_scan(audio_track.path, self._input):
+        if self._is_trimmed and not requires_scan(audio_track.location, self._input):
             self._seek_before_origin()
-        if stream := select_audio_stream(self._input):
-            self._packets = self._add_output_stream(stream)
+        self._packets = self._add_output_stream(stream)
 
     def mux_until(self, time_s: float, captured_s: float = 0.0) -> None:
         """Write the audio packets that start before `time_s`, measured from the first video frame."""
@@ -63,12 +75,12 @@ class AudioMuxer:
             self._output.mux(packet)
 
     def finish(self, end_s: float) -> None:
-        """Write the remaining audio of a video that ends at `end_s`."""
-        self.mux_until(end_s if self._is_trimmed else end_s + _MAX_TAIL_S)
+        """Write the remaining audio that starts before `end_s`."""
+        self.mux_until(end_s)
 
     def close(self) -> None:
         """Close the input file."""
-        self._input.close()
+        self._resources.close()
 
     def _seek_before_origin(self) -> None:
         stream = self._video_stream
@@ -80,7 +92,12 @@ class AudioMuxer:
     def _add_output_stream(self, input_stream: av.AudioStream) -> Iterator[av.Packet]:
         """Add the stream immediately, and return a lazy iterator over its packets."""
         codec_name = input_stream.codec_context.codec.canonical_name
-        if codec_name in _PASSTHROUGH_CODECS[self._output.format.name] and not self._is_trimmed:
+        format_name = self._output.format.name
+        if (
+            codec_name in _PASSTHROUGH_CODECS[format_name]
+            and not self._is_trimmed
+            and _can_mux(input_stream, format_name)
+        ):
             return self._copy_packets(input_stream, self._output.add_stream_from_template(input_stream))
         layout = "mono" if input_stream.codec_context.channels == 1 else "stereo"
         max_error_s = _MAX_SYNC_ERROR_S if self._has_discontinuities else _MAX_TIMESTAMP_JITTER_S
@@ -97,8 +114,10 @@ class AudioMuxer:
                 yield packet
 
     def _demux_with_video(self, input_stream: av.AudioStream) -> Iterator[av.Packet]:
-        with suppress(av.InvalidDataError):  # the video source reports corruption
+        try:
             yield from (packet for packet in self._input.demux(self._video_stream, input_stream) if packet.size)
+        except av.FFmpegError as error:
+            self.error_message = f"reading the audio failed: {describe_error(error)}"
 
     def _copy_packets(self, input_stream: av.AudioStream, output_stream: av.AudioStream) -> Iterator[av.Packet]:
         # ADTS AAC has a header in every packet, but the output containers require one header per stream.
@@ -120,20 +139,36 @@ class AudioMuxer:
     ) -> Iterator[av.Packet]:
         for packet in self._demux_packets(input_stream):
             if (packet.pts or 0) >= -_PREROLL_PACKET_COUNT * (packet.duration or 0):
-                with suppress(av.InvalidDataError):
+                try:
                     yield from bitstream_filter.filter(packet)
+                except av.FFmpegError:
+                    self.error_message = _CORRUPTION_MESSAGE
 
     def _transcode_packets(self, input_stream: av.AudioStream, encoder: AacEncoder) -> Iterator[av.Packet]:
         resamplers = defaultdict[object, av.AudioResampler](
             lambda: av.AudioResampler("fltp", encoder.layout, SAMPLE_RATE_HZ)
         )
         for packet in self._demux_packets(input_stream):
-            with suppress(av.InvalidDataError, av.ArgumentError):
+            try:
                 for frame in packet.decode():
                     start_s = encoder.end_s if frame.time is None else frame.time
                     for chunk in resamplers[frame.format.name, frame.layout.name, frame.sample_rate].resample(frame):
                         yield from encoder.encode_samples(chunk.to_ndarray(), start_s)
+            except av.FFmpegError:
+                if (packet.pts or 0) >= 0:  # after a seek, the preroll can start within a frame
+                    self.error_message = _CORRUPTION_MESSAGE
         yield from encoder.flush()
+
+
+def _can_mux(stream: av.AudioStream, format_name: str) -> bool:
+    """Return whether the container accepts the parameters of `stream`. MP4 rejects MP3 below 16 kHz, for example."""
+    try:
+        with av.open(io.BytesIO(), "w", format_name) as container:
+            container.add_stream_from_template(stream)
+            container.start_encoding()
+    except av.FFmpegError, ValueError:
+        return False
+    return True
 
 
 def _make_contiguous(packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.Packet]:

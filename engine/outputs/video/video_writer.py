@@ -61,6 +61,9 @@ class VideoWriter:
         is_live: Whether to encode each frame immediately, without buffering.
         partial_path: The file to write instead of `path`, if any. Errors still name `path`.
 
+    Attributes:
+        audio_end_s: If it is after the last frame, `close` keeps a file's audio until then.
+
     Raises:
         OutputError: The file cannot be opened, written or finalized.
     """
@@ -74,6 +77,7 @@ class VideoWriter:
         is_live: bool = False,
         partial_path: Path | None = None,
     ) -> None:
+        self.audio_end_s = 0.0
         self._path = path
         self._size_px: tuple[int, int] | None = None  # of the first image
         self._color_tags = color_tags or ColorTags()
@@ -103,6 +107,11 @@ class VideoWriter:
         self._executor = ThreadPoolExecutor(1, "mvface encoding")  # encodes while the next frame is drawn
         self._pending: deque[Future[None]] = deque()
         self._frame_pool: deque[av.VideoFrame] = deque()  # reused: allocating a frame costs more than filling it
+
+    @property
+    def audio_error(self) -> str:
+        """Why some or all of a file's audio was not written, or an empty string."""
+        return self._audio.error_message if isinstance(self._audio, AudioMuxer) else ""
 
     def compute_viewport(self, size_px: tuple[int, int]) -> Viewport | None:
         """Return where `write` puts an image of `size_px` (width, height), or None if it needs no scaling."""
@@ -153,7 +162,9 @@ class VideoWriter:
             if self._last_pts >= 0:
                 self._encode_frame(None)
                 if self._audio:
-                    self._audio.finish(float(self._last_pts * _TIME_BASE_S + self._period_s))
+                    video_end_s = float(self._last_pts * _TIME_BASE_S + self._period_s)
+                    is_from_file = isinstance(self._audio, AudioMuxer)
+                    self._audio.finish(max(video_end_s, self.audio_end_s) if is_from_file else video_end_s)
 
     def _copy_planes(self, planes: list[np.ndarray]) -> av.VideoFrame:
         """Return a copy to draw on. The decoder still uses the original as a reference frame."""

@@ -152,9 +152,9 @@ class VideoSource(SeekableSource):
         if not (first_frame.format.is_rgb or first_frame.format.has_palette):
             matrix = get_output_matrix(first_frame)
             self.color_tags = ColorTags(matrix, first_frame.color_primaries, first_frame.color_trc)
-        # The audio is copied by opening the path again, which would consume a pipe's data.
-        if isinstance(self._location, Path) and self._location.is_file() and self._demuxer.container.streams.audio:
-            self.audio_track = AudioTrack(self._location, timestamp_s)
+        if self._demuxer.container.streams.audio:
+            can_reopen = self._location.is_file() if isinstance(self._location, Path) else not self.is_live
+            self.audio_track = AudioTrack(self._location if can_reopen else None, timestamp_s)
 
     def _decode_frames(self, reports_errors: bool) -> Iterator[av.VideoFrame]:
         """Yield every decodable frame. With `reports_errors`, corruption and truncation set `decode_error`."""

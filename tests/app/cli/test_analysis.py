@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 from process_support import requires_posix
 from support import assert_cli_error, read_csv, serve_mjpeg, write_clip
 
@@ -128,11 +130,42 @@ def test_crops_replace_only_an_earlier_run_and_only_with_overwrite(run_cli, clip
     assert list_names("crops") == ["frame_000001_face_0_1.jpg", "user.jpg"]
 
 
-def test_incomplete_crops_do_not_replace_earlier_ones(run_cli, clip, photos):
+def test_overwriting_crops_deletes_only_the_unchanged_files_of_an_earlier_run(
+    run_cli, tmp_path, portrait, photos, caplog
+):
+    run_cli("track", write_clip(tmp_path / "clip.mp4", [portrait] * 3), "--crops", "crops")
+    shutil.copy("crops/frame_000001_face_0.jpg", "crops/frame_000001_face_0_copy.jpg")
+    for name in ("frame_000001_face_0_retouched.jpg", "frame_000002_face_0.jpg"):
+        Image.open("crops/frame_000001_face_0.jpg").rotate(5).save(f"crops/{name}")  # Pillow keeps the comments
+    assert run_cli("track", "a/1.png", "--crops", "crops", "--overwrite").returncode == 0
+    kept_names = ["frame_000001_face_0_copy.jpg", "frame_000001_face_0_retouched.jpg", "frame_000002_face_0.jpg"]
+    assert list_names("crops") == ["frame_000001_face_0_1.jpg", *kept_names]
+    assert "kept 3 old files in crops" in caplog.text
+
+
+def test_crops_of_a_truncated_video_do_not_replace_earlier_ones(run_cli, clip, demo_images):
     run_cli("track", clip, "--crops", "crops")
-    result = run_cli("track", "a/1.png", "missing.png", "--crops", "crops", "--overwrite")
+    path = write_clip(Path("truncated.mkv"), demo_images[:60])
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    result = run_cli("track", path, "--crops", "crops", "--overwrite")
     assert result.returncode == 3 and "files.partial" in result.stderr
-    assert len(list_names("crops")) == 3 and list_names("crops/files.partial") == ["frame_000001_face_0_1.jpg"]
+    assert len(list_names("crops")) == 3 and list_names("crops/files.partial")[0] == "frame_000001_face_0.jpg"
+
+
+def test_unreadable_photo_does_not_keep_the_old_table(run_cli, photos):
+    Path("out.csv").write_text("old")
+    Path("a/0.png").write_text("not an image")
+    assert run_cli("track", "a/*.png", "--csv", "out.csv", "--overwrite").returncode == 3
+    assert [row["file"] for row in read_csv(Path("out.csv"))] == ["a/1.png", "a/2.png"]
+    assert json.loads(Path("out.csv.meta.json").read_text())["completeness"]["is_complete"] is False
+
+
+@pytest.mark.parametrize("name", ["out.png", "out.JPG"])
+def test_photo_gives_an_annotated_image(run_cli, photos, clip, portrait, name):
+    assert run_cli("track", "a/1.png", "--video", name).returncode == 0
+    error = np.abs(cv2.imread(name) - mvface.draw(portrait, mvface.fit(portrait)).astype(int)).mean()
+    assert error < (0.01 if name == "out.png" else 2) < np.abs(cv2.imread(name) - portrait.astype(int)).mean()
+    assert_cli_error(run_cli("track", clip, "--video", "clip.png"), "requires one image as SOURCE")
 
 
 def test_summary_counts_the_blinks_of_the_demo(run_cli):

@@ -21,7 +21,7 @@ DOCUMENTED_OPTIONS = {
     "--parquet --summary --crops",
     "monitor": f"{RECORDING_OPTIONS} "
     "--video --csv --events --report --settings --forward --method --focal-px --realtime --fps --models "
-    "--overwrite --rotate --fields --driver",
+    "--overwrite --rotate --fields --driver --out-dir --write --jobs --cluster",
     "label": "--models --out --seed --effort --device --overwrite",
     "train": "--fine-tune --base --labels --out --recipe --seed --effort --device --overwrite",
     "evaluate": "--measure --method --models --out --overwrite",
@@ -42,7 +42,8 @@ def test_commands_and_options_match_the_documentation():
     ("command", "option", "expected"),
     [
         ("track", "--method", "hybrid clm smr"),
-        ("track", "--write", "csv video jsonl parquet summary"),
+        ("track", "--write", "csv video jsonl parquet summary crops"),
+        ("monitor", "--write", "csv video events report"),
         ("train", "--device", "auto cpu cuda"),
         ("train", "--recipe", "shipped smr smr-l2 sdm sdm+ rfrv-clm 1d-h 1d-v 2d-g 2d-gmh 2d-gmv 2d-d"),
     ],
@@ -132,7 +133,7 @@ def test_track_imports_no_unused_heavy_module(tmp_path, demo_images):
     assert not imported & {"torch", "PySide6", "cv2", "jinja2", "scipy._lib", "pyarrow", "numba.np.arraymath"}
 
 
-@pytest.mark.parametrize("prefix", [["monitor", "demo"], ["track", "demo", "--max-faces"], []])
+@pytest.mark.parametrize("prefix", [["gui", "demo"], ["track", "demo", "--max-faces"], []])
 def test_usage_error_does_not_echo_url_credentials(run_cli, prefix):
     result = run_cli(*prefix, "rtsp://user:SECRET@camera.invalid/live?key=SECRET")
     assert result.returncode == 2 and "rtsp://camera.invalid/live" in result.stderr and "SECRET" not in result.stderr

@@ -38,7 +38,7 @@ def test_wildcard_matches_are_in_natural_order(windows_directory, tmp_path):
 def test_commands_expand_their_sources_on_windows(windows_directory, run_cli):
     assert "3 clips" in run_cli("track", "*.mp4", "--out-dir", "out").stderr
     assert "c.mkv" in run_cli("monitor", "*.mkv").stderr
-    assert "*.mp4 matches 3 files, expected 1" in run_cli("monitor", "*.mp4").stderr
+    assert "*.mp4 matches 3 files, expected 1" in run_cli("gui", "*.mp4").stderr
 
 
 @pytest.mark.parametrize(("arguments", "expected_count"), [([], 1), (["--independent"], 2)])

@@ -225,3 +225,8 @@ def test_unknown_field_group_is_rejected_before_any_output(run_cli, tmp_path, cl
     result = run_cli("track", clip, "--csv", tmp_path / "a.csv", "--fields", "gaze,nose")
     assert result.returncode == 2 and "among pose, landmarks" in result.stderr and "got 'nose'" in result.stderr
     assert list(tmp_path.iterdir()) == [clip]
+
+
+@requires_posix
+def test_closed_standard_output_is_an_error(clip):
+    assert_cli_error(run_command("track", clip, "--csv", "-", preexec_fn=lambda: os.close(1)), "output: it is closed")

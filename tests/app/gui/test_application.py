@@ -1,7 +1,10 @@
 import os
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from support import run_command
 
 from mvface.app.gui import application
@@ -25,3 +28,17 @@ def test_opencv_does_not_redirect_qt_to_its_own_plugins(tmp_path, monkeypatch):
     monkeypatch.setenv("QT_QPA_FONTDIR", "fonts")
     application._import_opencv_without_qt_settings()
     assert "QT_QPA_PLATFORM_PLUGIN_PATH" not in os.environ and os.environ["QT_QPA_FONTDIR"] == "fonts"
+
+
+def test_gui_without_qt_names_the_extra(run_cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PySide6.QtCore", None)
+    result = run_cli()
+    assert result.returncode == 1 and "pip install '.[gui]'" in result.stderr
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
+def test_only_linux_installs_without_qt_by_default(platform):
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text(encoding="utf-8"))
+    (qt,) = (Requirement(text) for text in project["project"]["dependencies"] if text.startswith("PySide6"))
+    assert qt.marker.evaluate({"sys_platform": platform}) == (platform != "linux")
+    assert "gui" in project["tool"]["uv"]["default-groups"]

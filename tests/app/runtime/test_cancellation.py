@@ -29,6 +29,8 @@ def test_cancellation_stops_only_the_job_that_has_the_token(tmp_path):
     job = Job("demo", OutputConfig({"csv": tmp_path / "out.csv"}, overwrite=True))
     token = CancellationToken()
     canceled = run_job(job, lambda *_: token.cancel(), token)
-    assert canceled.was_interrupted and 0 < canceled.frame_count == len(read_csv(tmp_path / "out.csv")) < 240
+    assert (
+        canceled.was_interrupted and 0 < canceled.completeness.frame_count == len(read_csv(tmp_path / "out.csv")) < 240
+    )
     completed = run_job(job)
-    assert not completed.was_interrupted and completed.frame_count == 240
+    assert not completed.was_interrupted and completed.completeness.frame_count == 240

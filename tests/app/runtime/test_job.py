@@ -14,6 +14,7 @@ from support import decode_video, read_csv, serve_mjpeg, write_clip
 
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
+from mvface.driver.monitor import DriverOptions
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
 from mvface.sources.config import SourceConfig
@@ -45,7 +46,9 @@ def test_interrupted_file_commits_only_what_replaces_nothing(job):
     job_result = run_until_first_result(job)
     assert list_output_names() == ["a.csv", "a.mp4", "a.partial.csv"] and CSV_PATH.read_text() == "old"
     assert (job_result.written_paths, job_result.partial_paths) == ([VIDEO_PATH], [Path("out/a.partial.csv")])
-    assert len(read_csv(*job_result.partial_paths)) == len(decode_video(VIDEO_PATH)) == job_result.frame_count
+    assert (
+        len(read_csv(*job_result.partial_paths)) == len(decode_video(VIDEO_PATH)) == job_result.completeness.frame_count
+    )
 
 
 def test_interrupted_job_can_commit_nothing(job):
@@ -66,14 +69,15 @@ def test_video_from_a_pipe_with_audio_has_every_frame(job):
     os.mkfifo(pipe := Path("pipe.ts"))
     threading.Thread(target=pipe.write_bytes, args=(data,), daemon=True).start()
     job_result = run_job(replace(job, source=pipe))
-    assert not job_result.decode_error and len(decode_video(VIDEO_PATH)) == len(images)
+    assert not job_result.completeness.decode_error and len(decode_video(VIDEO_PATH)) == len(images)
+    assert "the video lacks audio, because a pipe" in job_result.format_summary()
 
 
 def test_stopping_a_stream_commits(job, portrait):
     with serve_mjpeg(portrait) as address:
         job_result = run_until_first_result(replace(job, source=f"http://{address}/video"))
     assert job_result.written_paths == OUTPUTS.paths and list_output_names() == ["a.csv", "a.csv.meta.json", "a.mp4"]
-    assert len(read_csv(CSV_PATH)) == job_result.frame_count
+    assert len(read_csv(CSV_PATH)) == job_result.completeness.frame_count
 
 
 def test_truncated_source_does_not_replace_an_output(job, run_cli):
@@ -84,15 +88,16 @@ def test_truncated_source_does_not_replace_an_output(job, run_cli):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot remove an open file")
-@pytest.mark.parametrize("realtime", [False, True])
-def test_removed_output_directory_is_an_error_within_a_second(job, realtime):
+@pytest.mark.parametrize(("name", "realtime"), [("csv", False), ("csv", True), ("report", True)])
+def test_removed_output_directory_is_an_error_within_a_second(job, name, realtime):
     times_s = []
 
     def remove_directory(_, result):
         times_s.append(result.captured_s)
         shutil.rmtree("out", ignore_errors=True)
 
-    outputs = OutputConfig({"csv": CSV_PATH}, overwrite=True)
+    outputs = OutputConfig({name: CSV_PATH}, overwrite=True)
+    job = replace(job, driver_options=DriverOptions())
     with pytest.raises(OutputError, match="directory out was removed"):
         run_job(replace(job, outputs=outputs, source_config=SourceConfig(realtime=realtime)), remove_directory)
     assert times_s[-1] - times_s[0] <= 1
@@ -122,4 +127,4 @@ def test_skipped_files_are_counted_and_named(job):
     for index in range(12):
         Path(f"frames/{index}.txt").touch()
     summary = run_job(replace(job, source="frames", outputs=OutputConfig())).format_summary()
-    assert "skipped 12 non-image files (0.txt, 1.txt, " in summary and summary.endswith("9.txt, and 2 more)")
+    assert "skipped 12 non-image files (0.txt, 1.txt, " in summary and "9.txt, and 2 more)" in summary

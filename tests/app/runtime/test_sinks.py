@@ -32,7 +32,7 @@ def make_result(name, image=None, faces=(), index=0):
 
 
 def write_results(targets, results):
-    source = Mock(rate_hz=30, start_s=0, color_tags=None, audio_track=None, is_live=False)
+    source = Mock(rate_hz=30, start_s=0, duration_s=1, color_tags=None, audio_track=None, is_live=False)
     config = OutputConfig(targets)
     with OutputTransaction(config.paths) as transaction:
         with open_sinks(

@@ -16,6 +16,7 @@ import mvface
 from mvface.driver.report import DriverReport
 from mvface.driver.result import DriverResult
 from mvface.driver.timeline import DriverTimeline
+from mvface.outputs.completeness import Completeness
 
 
 def render_text(scenario):
@@ -29,7 +30,7 @@ def render_states(states, policy):
     for state in states:
         report.add_result(DriverResult(0, state.time_s, np.zeros((8, 8, 3), np.uint8), [], 0, 0, driver=state))
     report.add_events(policy.finish() if policy else ())
-    html = report.render_html(mvface.DriverMonitor())
+    html = report.render_html(mvface.DriverMonitor(), Completeness(has_ended=True))
     return " ".join(re.sub("<[^>]*>", " ", html).split())
 
 

@@ -103,7 +103,7 @@ def test_camera_disconnect_is_reported_and_recording_resumes(
 def test_unwritable_output_directory_is_reported(playing_window, output_directory):
     output_directory.touch()
     playing_window.recording.record_action.trigger()
-    assert playing_window.banner.label.text().startswith("Cannot write")
+    assert playing_window.banner.label.text().startswith("Error: cannot write")
     assert playing_window.recording.recorder is None
 
 
@@ -138,5 +138,5 @@ def test_missing_microphone_is_reported_and_leaves_no_file(playing_window, start
     playing_window.recording.microphone_action.trigger()
     wait_until(playing_window.recording.record_action.isEnabled)
     playing_window.recording.record_action.trigger()
-    wait_until(lambda: "Cannot open the microphone" in playing_window.banner.label.text())
+    wait_until(lambda: playing_window.banner.label.text().startswith("Cannot record: cannot open the microphone"))
     assert list_outputs("*") == [] and playing_window.recording.recorder is None

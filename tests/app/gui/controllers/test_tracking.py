@@ -14,7 +14,7 @@ from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 def test_settings_apply_immediately_and_persist(window, create_window, wait_until, tmp_path, portrait):
     panel, view = window.settings_panel, window.video_view
     window.open_source(str(write_clip(tmp_path / "two.mp4", [np.hstack([portrait, portrait])] * 2)))
-    wait_until(lambda: window.status_bar.state_label.text() == "Paused")
+    wait_until(lambda: window.status_bar.state_label.text().startswith("Paused"))
     assert len(view.result.faces) == 1
     panel.max_faces_spin_box.setValue(2)
     wait_until(lambda: len(view.result.faces) == 2)

@@ -1,4 +1,7 @@
 import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import Mock
 
 import numpy as np
@@ -136,3 +139,21 @@ def test_full_screen_shows_only_the_image(window, panel, wait_until, qtbot):
     assert not any(control.isVisible() for control in controls)
     qtbot.keyClick(window, Qt.Key.Key_Escape)
     wait_until(lambda: all(control.isVisible() for control in controls))
+
+
+def test_report_of_a_truncated_file_is_marked(window, panel, wait_for_analysis, tmp_path, demo_images):
+    path = write_clip(tmp_path / "drive.mkv", demo_images[:60])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    window.open_source(str(path))
+    wait_for_analysis()
+    assert "Only part of the drive was analyzed" in window.driver.analysis.render_report()
+
+
+def test_file_at_a_url_is_analyzed_once(window, panel, wait_until, demo_images, tmp_path):
+    write_clip(tmp_path / "KEY.mkv", [demo_images[0]] * 40 + [demo_images[15]] * 50)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        window.open_source(f"http://127.0.0.1:{server.server_port}/KEY.mkv")
+        wait_until(lambda: window.driver.analysis.completeness.is_complete)
+        server.shutdown()
+    assert [event.kind for event in window.driver.analysis.list_events()] == ["microsleep"]

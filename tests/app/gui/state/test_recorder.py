@@ -24,7 +24,7 @@ IMAGE = np.zeros((16, 16, 3), np.uint8)
     ids=["seek while paused", "seek and resume", "short seek", "dropped frames", "long frame and pause"],
 )
 def test_seek_lasts_one_frame_and_other_intervals_are_kept(tmp_path, index, time_s, captured_s, is_paused, expected_s):
-    playback = Playback(Mock(rate_hz=30, start_s=0, color_tags=None))
+    playback = Playback(Mock(rate_hz=30, start_s=0, duration_s=9, color_tags=None))
     playback.set_paused(is_paused)
     recorder = AsyncRecorder(
         OutputConfig({"video": tmp_path / "a.mp4", "csv": tmp_path / "a.csv"}, None, copies_audio=False),

@@ -74,3 +74,16 @@ def test_no_results_give_no_summary_and_independent_images_are_rejected():
     assert summarize_people([]) == []
     with pytest.raises(ValueError, match="independently fitted"):
         summarize_people([replace(make_results([[]])[0], is_independent=True)])
+
+
+def test_frames_after_a_drop_in_the_frame_rate_are_time_in_view():
+    times_s = [index / 30 for index in range(30)] + [1 + 2 * index for index in range(30)]
+    assert summarize_openness([1] * 60, times_s).time_in_view_s == pytest.approx(60, abs=1)
+
+
+def test_faces_of_a_tracker_need_their_timestamps():
+    results = make_results([[make_face()]] * 30)
+    assert summarize_people((result.faces, result.time_s) for result in results) == summarize_people(results)
+    for items in ([[make_face(), make_face(1)]], [make_face()], [[]]):
+        with pytest.raises(TypeError, match=r"\(faces, time_s\) pairs"):
+            summarize_people(items)

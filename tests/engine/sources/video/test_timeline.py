@@ -55,6 +55,7 @@ def record_video(path):
         frames = list(source.read_frames())
         assert not source.decode_error
         with closing(VideoWriter(output_path, source.rate_hz, source.color_tags, source.audio_track)) as writer:
+            writer.audio_end_s = frames[-1].time_s + 1
             for frame in frames:
                 writer.write(frame.buffer, frame.time_s)
     with av.open(output_path) as container:
