@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class Eye(NamedTuple):
     gaze: Gaze | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Face:
     """One face in one frame.
 
@@ -128,6 +128,16 @@ class Face:
     def box(self) -> Box:
         """The bounding box (x0, y0, x1, y1) of `landmarks`."""
         return compute_bounding_box(self.landmarks)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the face as in JSON Lines with `--fields all`: rounded, and made of built-in types."""
+        from mvface.outputs.tables.serialization import convert_face_to_dict  # deferred: it imports this module
+
+        return convert_face_to_dict(self)
+
+    def __repr__(self) -> str:
+        box, pose = (", ".join(f"{value:.0f}" for value in values) for values in (self.box, self.pose))
+        return f"<Face id={self.id} confidence={self.confidence:.2f} box=({box}) pose=({pose})>"
 
 
 def get_largest_face(faces: Iterable[Face]) -> Face | None:

@@ -31,9 +31,9 @@ class IdentityRegistry:
         """Whether any identity can be matched."""
         return bool(self.lost_identities or self._archive)
 
-    def mark_lost(self, identity: Identity, box: Box) -> None:
+    def mark_lost(self, identity: Identity, box: Box, may_have_jumped: bool = False) -> None:
         """Record that the track of `identity` ended at `box`."""
-        identity.last_box = box
+        identity.last_box, identity.may_have_jumped = box, may_have_jumped
         identity.face_state.reset_filters()
         self.lost_identities.append(identity)
 
@@ -60,7 +60,8 @@ class IdentityRegistry:
         matches = []
         for pool in (self.lost_identities, self._archive):
             for (index, (appearance, box)), candidate in itertools.product(enumerate(faces), pool):
-                if (margin := candidate.compute_match_margin(appearance, None if pool is self._archive else box)) >= 0:
+                margin = candidate.compute_match_margin(appearance, None if pool is self._archive else box, time_s)
+                if margin >= 0:
                     matches.append((margin, index, candidate, pool))
         identities: list[Identity | None] = [None] * len(faces)
         for _, index, identity, pool in sorted(matches, key=lambda match: -match[0]):
@@ -78,7 +79,7 @@ class IdentityRegistry:
     def take_earlier_identity(self, appearance: Appearance, first_seen_s: float) -> Identity | None:
         """Remove and return the best match for `appearance` among those who were lost before `first_seen_s`, if any."""
         matches = [
-            (identity.compute_match_margin(appearance, None), identity, pool)
+            (identity.compute_match_margin(appearance, None, first_seen_s), identity, pool)
             for pool in (self.lost_identities, self._archive)
             for identity in pool
             if identity.last_seen_s < first_seen_s

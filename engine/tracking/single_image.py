@@ -23,7 +23,7 @@ def fit(
     image: np.ndarray,
     box: Sequence[float] | None = None,
     *,
-    smallest_share: float = 0.125,
+    smallest_share: float = 0.0,
     focal_px: float | None = None,
     models: str | PathLike[str] | None = None,
 ) -> list[Face]:
@@ -33,8 +33,8 @@ def fit(
         image: A grayscale, BGR or BGRA uint8 array.
         box: A rough (x0, y0, x1, y1) box around one face's landmarks. With it, detection is skipped and exactly one
             face is returned; its `confidence` says whether the box contains a face.
-        smallest_share: In an image above 2.4 megapixels, a face may be omitted if its width is under 1/20 of the
-            image's longer side, and under this fraction of the smallest face found. 0 scans exhaustively.
+        smallest_share: Trades completeness for speed above 2.4 megapixels: a face may then be omitted if its width is
+            under 1/20 of the image's longer side, and under this fraction of the smallest face found.
         focal_px: The camera's focal length, or None to estimate it from the image size.
         models: A model directory, or None for the bundled models.
 

@@ -4,23 +4,30 @@ import itertools
 import math
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
 from mvface.alignment.cascade import Fit, InitialEstimate
 from mvface.face import Face
 from mvface.geometry.landmarks import are_duplicate_boxes, compute_bounding_box
+from mvface.geometry.shape_model import compute_rigid_displacement
 from mvface.imaging.validation import validate_image
 from mvface.model_bundle import load_models
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 from mvface.tracking.face_estimator import FaceEstimator
 from mvface.tracking.face_search import FaceSearch
-from mvface.tracking.identity import Appearance
+from mvface.tracking.identity import MAX_MOTION_GAP_S, Appearance
 from mvface.tracking.initialization import MIN_SCORE_IMAGE, MIN_SCORE_VIDEO
 from mvface.tracking.reidentification import IdentityRegistry
 from mvface.tracking.scene_change import SceneChangeDetector
 from mvface.tracking.track import Track
 from mvface.tracking.warm_up import warm_up_cascade, warm_up_forests
+
+_MIN_FAST_DISPLACEMENT = 0.1  # in face widths per frame, which blurs a face; a seated speaker stays below it
+# Frames were dropped if an interval exceeds these.
+_MAX_INTERVAL_RATIO = 1.5  # to the previous interval
+_MAX_LIVE_INTERVAL_S = 0.05  # a steadily overloaded live source has no interval that stands out
 
 
 class Tracker:
@@ -56,24 +63,28 @@ class Tracker:
         self.config = TrackerConfig(max_faces, method, smoothing, smallest_share, focal_px, models)
         self._models = load_models(models)
         self._estimator = FaceEstimator(self._models)
-        self._tracks: list[Track] = []
-        self._identities = IdentityRegistry(self._models.signature_basis, keeps_archive=not live)
         self._is_live = live
-        self._search = FaceSearch(self._models, live)
-        self._scene_changes = SceneChangeDetector()
-        self._cut_count = 0  # of consecutive frames that are scene cuts
-        self._time_s = -math.inf
-        self._frame_shape: tuple[int, ...] = ()
+        self.reset()
         warm_up_cascade(self._models)
         warm_up_forests(self._models, method)
 
-    def configure(self, max_faces: int, method: str, smoothing: float) -> None:
-        """Change three of the constructor's arguments from the next frame on. Any thread may call this.
+    def reset(self) -> None:
+        """Forget every face and person, as before the first frame. Ids count from 0 again."""
+        self._tracks: list[Track] = []
+        self._identities = IdentityRegistry(self._models.signature_basis, keeps_archive=not self._is_live)
+        self._search = FaceSearch(self._models, self._is_live)
+        self._scene_changes = SceneChangeDetector()
+        self._cut_count = 0  # of consecutive frames that are scene cuts
+        self._time_s = self._last_drop_s = -math.inf
+        self._interval_s = math.inf
+        self._frame_shape: tuple[int, ...] = ()
 
-        Raises:
-            ValueError: `max_faces`, `method` or `smoothing` is out of range.
-        """
-        self.config = replace(self.config, max_faces=max_faces, method=method, smoothing=smoothing)
+    def configure(
+        self, max_faces: int | None = None, method: str | None = None, smoothing: float | None = None
+    ) -> None:
+        """Change the given settings from the next frame on, or raise `ValueError`. Any thread may call this."""
+        changes: dict[str, Any] = {"max_faces": max_faces, "method": method, "smoothing": smoothing}
+        self.config = replace(self.config, **{name: value for name, value in changes.items() if value is not None})
 
     def update(self, image: np.ndarray, time_s: float) -> list[Face]:
         """Track the faces in the next frame.
@@ -131,6 +142,12 @@ class Tracker:
         if not math.isfinite(time_s):
             raise ValueError(f"time_s must be a finite number of seconds, got {time_s!r}")
         elapsed_s, self._time_s = float(time_s - self._time_s), float(time_s)
+        max_interval_s = min(
+            _MAX_INTERVAL_RATIO * self._interval_s, _MAX_LIVE_INTERVAL_S if self._is_live else math.inf
+        )
+        if elapsed_s > max_interval_s and self._tracks:
+            self._last_drop_s = self._time_s
+        self._interval_s = elapsed_s
         is_resized, self._frame_shape = image.shape[:2] != self._frame_shape, image.shape[:2]
         self._identities.archive_expired(time_s)
         for track in self._tracks[0 if is_resized else max_faces :]:
@@ -143,9 +160,10 @@ class Tracker:
         """Refine each track's estimate, and end the tracks that lose their face."""
         aligner, tracks = self._models.aligner, self._tracks.copy()
         fits = aligner.refine_fits(estimates, [track.fit for track in tracks], method) if tracks else []
-        for track, fit in zip(tracks, fits, strict=True):
+        for track, (_, predicted), fit in zip(tracks, estimates, fits, strict=True):
             if not track.update_fit(fit, image, elapsed_s, aligner):
-                self._end_track(track)
+                is_fast = compute_rigid_displacement(track.fit.params, predicted) > _MIN_FAST_DISPLACEMENT
+                self._end_track(track, may_have_jumped=is_fast or self._time_s - self._last_drop_s <= MAX_MOTION_GAP_S)
         if len(self._tracks) > 1:
             self._suppress_duplicate_tracks()
 
@@ -160,9 +178,9 @@ class Tracker:
 
     def _verify_identities(self, is_abrupt: bool) -> None:
         """End the tracks that now show another person. An abrupt change is a scene cut unless every person remains."""
-        track_count = len(self._tracks)
+        track_count, follows_drop = len(self._tracks), self._last_drop_s == self._time_s
         for track in self._tracks.copy():
-            if not track.identity.verify_and_update(track.appearance, self._time_s, is_abrupt):
+            if not track.identity.verify_and_update(track.appearance, self._time_s, is_abrupt, follows_drop):
                 self._end_track(track)
             elif is_abrupt:
                 track.identity.face_state.reset_filters()
@@ -197,9 +215,9 @@ class Tracker:
                 self._tracks.append(Track(fit, appearance, identity))
         self._sort_tracks()
 
-    def _end_track(self, track: Track) -> None:
+    def _end_track(self, track: Track, may_have_jumped: bool = False) -> None:
         self._tracks.remove(track)
-        self._identities.mark_lost(track.identity, track.box)
+        self._identities.mark_lost(track.identity, track.box, may_have_jumped)
 
     def _sort_tracks(self) -> None:
         self._tracks.sort(key=lambda track: track.identity.face_state.face_id)

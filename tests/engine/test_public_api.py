@@ -25,7 +25,7 @@ SIGNATURES = {
     "fit": ({"image": REQUIRED, "box": None}, COMMON_OPTIONS),
     "Tracker": ({"max_faces": 1, "method": "hybrid"}, {"smoothing": 1, "smallest_share": 0} | COMMON_OPTIONS),
     "Tracker.update": (dict.fromkeys(["self", "image", "time_s"], REQUIRED), {}),
-    "Tracker.configure": (dict.fromkeys(["self", "max_faces", "method", "smoothing"], REQUIRED), {}),
+    "Tracker.configure": ({"self": REQUIRED} | dict.fromkeys(["max_faces", "method", "smoothing"]), {}),
     "DriverMonitor": ({"settings": None}, {"forward": None}),
     "DriverMonitor.update": (dict.fromkeys(["self", "faces", "time_s"], REQUIRED), {}),
     "DriverMonitor.set_forward": ({"self": REQUIRED}, {}),

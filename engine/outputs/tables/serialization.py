@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from mvface.face import Face
-from mvface.outputs.fields import OutputField, ValueType, list_column_fields
+from mvface.outputs.fields import OUTPUT_FIELDS, OutputField, ValueType, list_column_fields
 from mvface.result import Result
 
 type _Rounder = Callable[[Any, int], Any]
@@ -58,6 +58,12 @@ class JsonFormatter:
         frame_object = _build_json_object(self._frame_members, result)
         frame_object["faces"] = [_build_json_object(self._face_members, face) for face in result.faces]
         return orjson.dumps(frame_object, option=_JSON_LINE_OPTIONS).decode()
+
+
+def convert_face_to_dict(face: Face) -> dict[str, Any]:
+    """Return the JSON object of `face`, with every field."""
+    json_object = _build_json_object(JsonFormatter(OUTPUT_FIELDS)._face_members, face)
+    return orjson.loads(orjson.dumps(json_object, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 class _CellFormat(NamedTuple):

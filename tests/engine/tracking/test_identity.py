@@ -46,4 +46,4 @@ def test_unreliable_fit_is_tolerated_except_at_a_cut(identity, stranger):
 @pytest.mark.parametrize("box", [None, (0, 0, 100, 100)])
 def test_match_margin_is_positive_only_for_the_same_person(identity, get_appearance, portrait, stranger, box):
     darker = get_appearance(np.uint8(portrait * 0.6))
-    assert identity.compute_match_margin(darker, box) > 0 > identity.compute_match_margin(stranger, box)
+    assert identity.compute_match_margin(darker, box, 1) > 0 > identity.compute_match_margin(stranger, box, 1)

@@ -57,6 +57,22 @@ def test_ids_persist_through_crossing(portrait, other_person, is_first_id_occlud
     assert [face.box[0] < 250 for face in last] == [face.box[0] > 250 for face in first]
 
 
+@pytest.mark.parametrize(("dropped_count", "expected_id"), [(2, 0), (0, 1)])
+def test_jump_of_a_blurred_face_keeps_its_id_only_after_dropped_frames(portrait, dropped_count, expected_id):
+    head = cv2.resize(portrait, (213, 160), interpolation=cv2.INTER_AREA)[:130, 60:150]
+    kernel = np.eye(7) / 7
+    tracker, ids = mvface.Tracker(live=True), []
+    for index, left, pixels in [
+        (0, 200, head),
+        (1, 200, head),
+        (2 + dropped_count, 270, cv2.filter2D(head, -1, kernel)),
+    ]:
+        image = np.uint8(np.indices((480, 640, 3))[0] // 2)
+        image[150:280, left : left + 90] = pixels
+        ids += [face.id for face in tracker.update(image, index / 30)]
+    assert ids == [0, 0, expected_id]
+
+
 def test_two_people_in_six_long_shots_get_two_ids(portrait, other_person):
     tracker, images = mvface.Tracker(), ([portrait] * 20 + [other_person] * 20) * 3
     ids = [face.id for index, image in enumerate(images) for face in tracker.update(image, index / 5)]
@@ -102,6 +118,26 @@ def test_signature_threshold_is_stricter_with_less_other_evidence(event, signatu
     time_s = 600 if event == "expiry" else 1
     registry.archive_expired(time_s)
     (match,) = registry.assign_identities([(make_appearance(descriptor, signature_distance), BOX)], [], time_s)
+    assert match.face_state.face_id == expected_id
+
+
+@pytest.mark.parametrize(
+    ("box", "time_s", "signature_distance", "expected_id"),
+    [
+        ((100, 0, 200, 100), 0.1, 0.7, 0),
+        ((100, 0, 200, 100), 0.1, 0.85, 1),
+        ((300, 0, 400, 100), 0.1, 0.7, 1),
+        ((0, 0, 200, 200), 0.1, 0.7, 1),
+        (BOX, 1, 0.7, 1),
+    ],
+    ids=["within reach", "another signature", "too far", "another size", "too late"],
+)
+def test_motion_supports_a_match_after_dropped_frames(box, time_s, signature_distance, expected_id):
+    first, second = np.random.default_rng(0).uniform(1, 2, (2, 3, 180))
+    registry = IdentityRegistry(BASIS, keeps_archive=False)
+    (identity,) = registry.assign_identities([(make_appearance(first), BOX)], [], 0)
+    registry.mark_lost(identity, BOX, may_have_jumped=True)
+    (match,) = registry.assign_identities([(make_appearance(second, signature_distance), box)], [], time_s)
     assert match.face_state.face_id == expected_id
 
 

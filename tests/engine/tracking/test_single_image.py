@@ -84,9 +84,14 @@ def test_fit_rejects_invalid_arguments(image, box, message):
 
 @pytest.mark.parametrize(
     ("main_scale", "options", "expected_count"),
-    [(5, {}, 1), (5, {"smallest_share": 0}, 2), (2, {}, 2), (None, {}, 1)],
+    [
+        (5, {}, 2),
+        (5, {"smallest_share": 0.125}, 1),
+        (2, {"smallest_share": 0.125}, 2),
+        (None, {"smallest_share": 0.125}, 1),
+    ],
 )
-def test_large_photo_omits_only_tiny_faces_beside_a_much_larger_one(portrait, main_scale, options, expected_count):
+def test_tiny_face_beside_a_much_larger_one_is_omitted_only_on_request(portrait, main_scale, options, expected_count):
     photo = np.full((2400, 3600, 3), 128, np.uint8)
     photo[:144, -192:] = cv2.resize(portrait, (192, 144), interpolation=cv2.INTER_AREA)
     if main_scale:

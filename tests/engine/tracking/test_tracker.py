@@ -65,6 +65,24 @@ def test_configure_applies_from_next_frame(portrait):
     assert face.id == 0 and np.array_equal(face.landmarks, face.raw_landmarks)
 
 
+def test_configure_keeps_the_settings_that_are_omitted(portrait):
+    tracker = mvface.Tracker(smoothing=0)
+    tracker.configure(max_faces=2)
+    for index in range(3):
+        faces = tracker.update(shift_image(np.hstack([portrait, portrait]), index), index / 30)
+    assert len(faces) == 2 and np.array_equal(faces[0].landmarks, faces[0].raw_landmarks)
+
+
+def test_reset_gives_the_results_of_a_new_tracker(demo_images):
+    tracker = mvface.Tracker(max_faces=2)
+    for index in range(5):
+        tracker.update(np.hstack(demo_images[60:62])[:, ::-1], index / 30)
+    tracker.reset()
+    for index, (expected,) in enumerate(track_images(demo_images[:5], max_faces=2)):
+        (face,) = tracker.update(demo_images[index], index / 30)
+        assert face.to_dict() == expected.to_dict()
+
+
 def test_non_monotonic_time_and_size_change_are_handled(portrait):
     tracker = mvface.Tracker()
     expected = tracker.update(portrait, 5)[0].landmarks
