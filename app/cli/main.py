@@ -16,6 +16,7 @@ from mvface.app.cli.training_commands import evaluate_command, label_command, tr
 from mvface.app.runtime.exit_status import get_signal_status
 from mvface.errors import MvfaceError
 from mvface.utils.formatting import escape_control_characters
+from mvface.utils.memory import is_memory_low
 from mvface.utils.urls import redact_url
 
 _CONTINUATION = "\n  "  # starts an indented line of an error message, such as a command to run
@@ -60,7 +61,7 @@ def main() -> None:
     """Run the command in `sys.argv`, and exit with its status. An `MvfaceError` is printed as one line."""
     arguments = options.insert_default_addresses(sys.argv[1:])
     try:
-        sys.exit(app.main(arguments, "mvface", standalone_mode=False))
+        sys.exit(_run_command(arguments))
     except click.ClickException as error:
         error.message = _escape_error_message(_redact_arguments(error.message, arguments))  # type: ignore[misc]
         error.show()
@@ -69,6 +70,24 @@ def main() -> None:
         sys.exit(get_signal_status(signal.SIGINT))
     except MvfaceError as error:
         sys.exit(f"mvface: {_escape_error_message(str(error))}")
+
+
+def _run_command(arguments: list[str]) -> int | None:
+    try:
+        return app.main(arguments, "mvface", standalone_mode=False)
+    except click.Abort as error:
+        if isinstance(error.__cause__, EOFError):  # click takes it for Ctrl-D at a prompt, of which there is none
+            raise error.__cause__ from None
+        raise
+    except click.ClickException:
+        raise
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, MvfaceError) else error
+        has_other_cause = cause is None or isinstance(cause, FileNotFoundError | PermissionError)
+        if isinstance(cause, MemoryError) or (not has_other_cause and is_memory_low()):
+            details = "; ".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
+            raise MvfaceError(f"there is not enough memory ({details})") from error
+        raise
 
 
 def _redact_arguments(message: str, arguments: list[str]) -> str:

@@ -17,6 +17,9 @@ from mvface.rendering.rasterizer import warm_up_rasterizer
 from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 from mvface.tracking.warm_up import warm_up_attributes, warm_up_cascade, warm_up_forests
 from mvface.utils import jit
+from mvface.utils.memory import is_memory_low
+
+_MIN_LLVM_BYTES = 64 * 2**20  # LLVM aborts the process if an allocation fails
 
 
 def precompile_kernels(config: TrackerConfig = DEFAULT_CONFIG) -> None:
@@ -24,6 +27,8 @@ def precompile_kernels(config: TrackerConfig = DEFAULT_CONFIG) -> None:
 
     If the child fails, its kernels are compiled on first use. The method "smr" in `config` needs no forests.
     """
+    if is_memory_low(_MIN_LLVM_BYTES):
+        raise MemoryError("cannot load the kernels")
     if not _probe_for_cache_miss():
         return
     with _start_compiler(config.method) as child:

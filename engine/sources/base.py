@@ -30,7 +30,7 @@ class Frame:
 
     index: int
     time_s: float
-    buffer: np.ndarray | DecodedFrame
+    buffer: np.ndarray | DecodedFrame = field(repr=False)
     file: Path | None = field(default=None, kw_only=True)
     file_label: str | None = field(default=None, kw_only=True)
 

@@ -110,13 +110,10 @@ class DecodedFrame:
         return np.asarray, (self.bgr,)  # FFmpeg frames cannot be pickled or copied
 
 
-def read_orientation(frame: av.VideoFrame) -> Orientation | None:
-    """Return the transform in the display matrix of `frame`, or None if it has none."""
-    side_data = frame.side_data.get("DISPLAYMATRIX")
-    if side_data is None:
-        return None
-    a, b, _, c, d, *_ = memoryview(bytes(side_data)).cast("i")
-    return Orientation(a * d < b * c, round(frame.rotation / 90))  # `rotation` omits a reflection
+def infer_bit_depth(samples: np.ndarray) -> int:
+    """Return the smallest common bit depth that holds the integer `samples`. Cameras store 10 or 12 bits in 16."""
+    bit_count = int(samples.max()).bit_length()
+    return next((depth for depth in (8, 10, 12, 14, 16) if depth >= bit_count), bit_count)
 
 
 def get_output_matrix(frame: av.VideoFrame) -> int:

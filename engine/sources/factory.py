@@ -56,7 +56,13 @@ def list_photos(name: SourceName | PhotoNames) -> list[Path]:
         location = resolve_source(name)
         return list_photo_candidates(expand_pattern(location)) if isinstance(location, Path) else []
     paths = []
-    for number, path in enumerate(map(resolve_source, name), 1):
+    for number, item in enumerate(name, 1):
+        if not isinstance(item, int | str | PathLike):
+            raise TypeError(
+                "source must be a camera index, a path, a URL or a list of paths; "
+                "pass image arrays to Tracker.update, or to fit"
+            )
+        path = resolve_source(item)
         # A missing image is reported like an unreadable one. The message omits the name, which may hold a password.
         is_image = isinstance(path, Path) and is_image_file(path) and not _URL_WITHOUT_SCHEME.search(str(path))
         if not isinstance(path, Path) or not (is_image or os.path.lexists(path) or expand_pattern(path)):

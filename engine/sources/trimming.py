@@ -37,7 +37,7 @@ class TrimmedSource(SourceWrapper[Source], SeekableSource):
         for frame in self._seek_source(start_s):
             last_time_s = frame.time_s
             if self._is_interrupted or frame.time_s >= self._range.end_s - TIME_TOLERANCE_S:
-                cause = "the range contains no frame"
+                cause = self.decode_error or "the range contains no frame"
                 break
             if frame.time_s >= start_s - TIME_TOLERANCE_S:
                 if not has_frame:

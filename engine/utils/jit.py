@@ -40,7 +40,7 @@ class _CompilationListener(event.Listener):
 
 
 class _KernelCache(FunctionCache):
-    """What `cache=True` uses, with a stricter key and a faster load."""
+    """What `cache=True` uses, with a stricter key and a faster load. An unusable file is a cache miss."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -50,8 +50,17 @@ class _KernelCache(FunctionCache):
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Machine code needs only numba's runtime. The base class imports all of the compiler: a third of start-up."""
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(signature, target_context)
+        except Exception:  # unpickling a truncated file raises many types
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        """The kernel works without its cache, which may be on a full disk, or both corrupt and read-only."""
+        with suppress(Exception):
+            super().save_overload(signature, data)
 
 
 compilation_listener = _CompilationListener()

@@ -100,6 +100,12 @@ def test_invalid_settings_leave_the_camera_closed(portrait, monkeypatch, setting
     assert not camera.is_open
 
 
+@pytest.mark.parametrize("convert_images", [list, np.array, iter, lambda images: images[0]])
+def test_arrays_as_a_source_are_rejected_with_the_alternative(portrait, convert_images):
+    with pytest.raises(TypeError, match=r"pass image arrays to Tracker\.update"):
+        next(mvface.track(convert_images([portrait, portrait])))
+
+
 def test_image_yields_one_result(tmp_path, portrait):
     path = tmp_path / "café 100%d.PNG"
     path.write_bytes(cv2.imencode(".png", portrait)[1])
@@ -147,7 +153,7 @@ def test_stalled_stream_is_logged_without_credentials_and_reopened(portrait, cap
         for _ in mvface.track(f"http://me:hunter2@{address}/video"):
             if len(caplog.messages) == 2:
                 break
-    assert [message.split()[0] for message in caplog.messages] == [f"http://{address}/video"] * 2
+    assert [message.split()[0] for message in caplog.messages] == [f"http://{address}"] * 2
     assert caplog.messages[1].endswith("has recovered")
 
 
@@ -162,6 +168,6 @@ def test_mjpeg_stream_is_timestamped_on_arrival(portrait):
 def test_connection_error_omits_credentials(portrait):
     with serve_mjpeg(portrait) as address:
         pass
-    with pytest.raises(mvface.SourceError, match=f"http://{address}/video") as raised:
+    with pytest.raises(mvface.SourceError, match=f"http://{address}: ") as raised:
         next(mvface.track(f"http://me:hunter2@{address}/video?key=hunter2"))
     assert "hunter2" not in str(raised.getrepr(style="no"))

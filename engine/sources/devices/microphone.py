@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ SAMPLE_RATE_HZ = 48_000
 LOOKAHEAD_S = 0.25  # a chunk is timed from the arrivals in this interval after its own
 _CHUNK_DURATION_MS = 10
 _MAX_BUFFERED_CHUNK_COUNT = 6000  # one minute; nothing is read during a camera outage
-_MISSING_MESSAGE = "cannot open the microphone: none is connected, or access is denied"
+# PulseAudio's loopback of an output, which records other programs, and ALSA's source of silence.
+_VIRTUAL_INPUTS = ("Monitor of ", "Discard all samples")
 
 
 class AudioChunk(NamedTuple):
@@ -72,39 +73,44 @@ class CaptureBuffer:
 
 @contextmanager
 def open_microphone(source: Source) -> Iterator[CaptureBuffer]:
-    """Capture the default input device into the yielded buffer, to accompany `source`, or raise `SourceError`."""
+    """Capture a microphone into the yielded buffer, to accompany `source`, or raise `SourceError`."""
     if not source.is_live:
         raise SourceError(f"cannot record the microphone with {source.name}: it is not a camera or a live stream")
-    import miniaudio  # deferred: it is slow to import
-
     buffer = CaptureBuffer()
     receiver = _receive_samples(buffer)
     next(receiver)
+    with _start_capture(receiver):
+        yield buffer
+
+
+def _start_capture(receiver: Generator[None, Any]) -> Any:
+    """Return the first microphone that starts, trying the system's default input first."""
+    import miniaudio  # deferred: it is slow to import
+
+    class DeviceList(miniaudio.Devices):
+        def _get_info(self, device_type: Any, info: Any) -> dict[str, Any]:
+            return {"is_default": info.isDefault}  # the base class opens each device, and fails if any is busy
+
     backends = [miniaudio.Backend[name] for name in AUDIO_BACKEND_NAMES]
-    with ExitStack() as stack:
-        try:
-            if not any(map(_is_microphone, miniaudio.Devices(backends).get_captures())):
-                raise SourceError(_MISSING_MESSAGE)
+    inputs = []
+    with suppress(miniaudio.MiniaudioError):
+        inputs = [info for info in DeviceList(backends).get_captures() if not info["name"].startswith(_VIRTUAL_INPUTS)]
+    for info in sorted(inputs, key=lambda info: not info["is_default"]):
+        with suppress(miniaudio.MiniaudioError):
             device = miniaudio.CaptureDevice(
-                miniaudio.SampleFormat.SIGNED16,
                 nchannels=1,
                 sample_rate=SAMPLE_RATE_HZ,
                 buffersize_msec=_CHUNK_DURATION_MS,
+                device_id=info["id"],
                 backends=backends,
                 app_name="mvface",
             )
-            stack.enter_context(device).start(receiver)
-        except miniaudio.MiniaudioError as error:
-            raise SourceError(_MISSING_MESSAGE) from error
-        yield buffer
+            device.start(receiver)
+            return device
+    raise SourceError("cannot open the microphone: none is connected, or access is denied")
 
 
 def _receive_samples(buffer: CaptureBuffer) -> Generator[None, Any]:
     while True:
         samples = yield
         buffer.add_samples(np.frombuffer(samples, np.int16), time.perf_counter())
-
-
-def _is_microphone(device: dict[str, Any]) -> bool:
-    """Without a microphone, PulseAudio's default input is the monitor of an output, which records other programs."""
-    return not device["name"].startswith("Monitor of ")

@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from mvface.errors import SourceError
 from mvface.sources.base import MAX_PIXEL_COUNT, check_frame_size, make_frame_size_error
 from mvface.sources.images.pixel_formats import convert_to_array, orient_pixels, orient_size, scale_to_8_bits
+from mvface.utils.memory import is_memory_low
 
 # The content selects the format, whatever the suffix.
 _FORMATS = (
@@ -128,7 +129,7 @@ def _open_image(path: Path) -> Iterator[Any]:
         raise make_frame_size_error(path) from None
     except Exception as error:  # the decoders raise many types for malformed data
         cause = "it is not an image, or is corrupt"
-        if isinstance(error, MemoryError):
+        if isinstance(error, MemoryError) or (signature and is_memory_low()):
             cause = "there is not enough memory to decode it"
         elif isinstance(error, ImportError):
             cause = f"HEIC images require the pillow-heif package ({error})"

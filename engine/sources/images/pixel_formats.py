@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image
 
-_INTEGER_BIT_DEPTHS = (8, 10, 12, 14, 16)
+from mvface.sources.decoded_frame import infer_bit_depth
+
 _MIN_FLOAT_PEAK_FOR_8_BIT_RANGE = 64
 # By EXIF orientation: whether to transpose, and then the row step and the column step.
 _ORIENTATIONS = {
@@ -33,7 +34,6 @@ def convert_to_array(image: Image.Image, grayscale: bool) -> np.ndarray:
 def scale_to_8_bits(samples: np.ndarray) -> np.ndarray:
     """Return integer or floating-point `samples` as uint8. Files do not state their range, so it is inferred.
 
-    Integers have the smallest common bit depth that holds their maximum, because cameras store 10 or 12 bits in 16.
     Floating-point values span 0 to 1, 0 to 255, or else 0 to their maximum.
     """
     if samples.dtype.kind == "f":
@@ -42,8 +42,7 @@ def scale_to_8_bits(samples: np.ndarray) -> np.ndarray:
         white_level = 255 if _MIN_FLOAT_PEAK_FOR_8_BIT_RANGE <= peak <= 255 else max(peak, 1)
         samples = np.rint(samples * (255 / white_level))
     else:
-        bit_count = int(samples.max()).bit_length()
-        samples = samples >> (next((depth for depth in _INTEGER_BIT_DEPTHS if depth >= bit_count), bit_count) - 8)
+        samples = samples >> infer_bit_depth(samples) - 8
     return samples.clip(0, 255).astype(np.uint8)
 
 

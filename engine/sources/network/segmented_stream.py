@@ -1,4 +1,4 @@
-"""HLS and DASH: delivers a live stream's frames once each in real time, and detects missing segments."""
+"""HLS: delivers a live stream's frames once each in real time, and measures the frames that are missing."""
 
 import time
 from collections import defaultdict, deque
@@ -54,7 +54,7 @@ class PacketHistory:
 
 
 class CoverageMeter:
-    """Sums the time that packets cover. FFmpeg skips a segment that it cannot download, and reports no error."""
+    """Sums the time that packets cover. FFmpeg skips a segment that is not valid, and reports no error."""
 
     def __init__(self) -> None:
         self._covered_s = defaultdict[int, float](float)  # by stream index

@@ -3,26 +3,18 @@
 import os
 import socket
 import ssl
-import sys
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import certifi
 
 _DEFAULT_PORT_BY_SCHEME = {"https": 443, "rtmps": 443, "rtsps": 322, "tls": 443}
 _HANDSHAKE_TIMEOUT_S = 3.0
-_FFMPEG_LINUX_CA_FILE = Path("/etc/pki/tls/cert.pem")  # compiled into PyAV's wheels; Debian lacks it
 
 
 def find_ca_file() -> str:
     """Return the path of the CA bundle: SSL_CERT_FILE if it is set, otherwise the system's, otherwise certifi's."""
     return os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile or certifi.where()
-
-
-def is_ffmpeg_trust_store_usable() -> bool:
-    """Return whether FFmpeg's default trust store exists, and SSL_CERT_FILE does not override it."""
-    return not os.environ.get("SSL_CERT_FILE") and (sys.platform != "linux" or _FFMPEG_LINUX_CA_FILE.exists())
 
 
 def create_tls_context() -> ssl.SSLContext:

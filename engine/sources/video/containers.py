@@ -9,6 +9,8 @@ from av.container import InputContainer
 
 from mvface.errors import SourceError
 from mvface.sources.base import MAX_PIXEL_COUNT
+from mvface.sources.network.hls_playlist import MissingSegments
+from mvface.utils.memory import is_memory_low
 
 _FILE_OPTIONS = {"max_pixels": str(MAX_PIXEL_COUNT)}  # FFmpeg decodes a frame while probing
 _URL_OPTIONS = _FILE_OPTIONS | {
@@ -16,18 +18,21 @@ _URL_OPTIONS = _FILE_OPTIONS | {
     "rtsp_flags": "prefer_tcp",  # firewalls drop UDP silently
     "http_persistent": "0",  # otherwise FFmpeg aborts the process if the last HLS segment is missing
 }
-_SEGMENTED_FORMATS = {"hls", "dash"}
+_HLS_OPTIONS = {"http_persistent": "0", "http_multiple": "0"}  # both require FFmpeg's own HTTP client
 # (open, read). A segmented stream delivers nothing until its next segment is published.
 _TIMEOUTS_S = (5.0, 2.5)
-_SEGMENTED_TIMEOUTS_S = (15.0, 30.0)
+_HLS_TIMEOUTS_S = (15.0, 30.0)
 
 
-def open_container(location: Path | str, source_name: str) -> InputContainer:
-    """Open the file or URL `location`, or raise a `SourceError` that names it as `source_name`."""
+def open_container(
+    location: Path | str, source_name: str, missing_segments: MissingSegments | None = None
+) -> InputContainer:
+    """Open the file or URL `location`, or raise a `SourceError` that names it as `source_name`.
+
+    The segments of an HLS playlist that cannot be read are added to `missing_segments` as the container is read.
+    """
     try:
-        if isinstance(location, Path):
-            return av.open(f"file:{location}", options=_FILE_OPTIONS)
-        return _open_url(location, source_name)
+        return _open_location(location, source_name, {} if missing_segments is None else missing_segments)
     except av.FFmpegError as error:
         cause = describe_error(error)
         if isinstance(location, str) and error.errno == errno.EIO:  # FFmpeg's code for every TLS failure
@@ -40,11 +45,13 @@ def open_container(location: Path | str, source_name: str) -> InputContainer:
 
 def is_segmented(container: InputContainer) -> bool:
     """Return whether `container` is downloaded in segments of several seconds."""
-    return container.format.name in _SEGMENTED_FORMATS
+    return container.format.name == "hls"
 
 
 def describe_error(error: av.FFmpegError) -> str:
     """Return the cause of `error`. Unlike `str(error)`, it omits the URL and FFmpeg's log, which can quote the URL."""
+    if isinstance(error, av.error.MemoryError) or (isinstance(error, av.InvalidDataError) and is_memory_low()):
+        return "there is not enough memory to decode it"
     if isinstance(error, av.InvalidDataError | av.EOFError):
         return "it is not a video or an image, or is corrupt"
     if isinstance(error, av.ExitError):
@@ -52,40 +59,41 @@ def describe_error(error: av.FFmpegError) -> str:
     return str(error.strerror)
 
 
-def _open_url(url: str, source_name: str) -> InputContainer:
-    from mvface.sources.network import tls  # deferred: files do not need `ssl`
+def _open_location(location: Path | str, source_name: str, missing_segments: MissingSegments) -> InputContainer:
+    options, timeouts_s = _FILE_OPTIONS, None
+    if isinstance(location, str):
+        from mvface.sources.network import tls  # deferred: files do not need `ssl`
 
-    options = _URL_OPTIONS | {"ca_file": tls.find_ca_file()}  # for every scheme, because a redirect can lead to TLS
-    container: InputContainer | None
-    is_playlist = ".m3u8" in url
-    # FFmpeg does not apply `ca_file` to HLS segments, and takes seconds to give up on them.
-    prefers_client = is_playlist and url.startswith("https:") and not tls.is_ffmpeg_trust_store_usable()
-    if prefers_client and (container := _open_with_hls_client(url, source_name, options)):
+        options = _URL_OPTIONS | {"ca_file": tls.find_ca_file()}  # for every scheme, because a redirect can lead to TLS
+        timeouts_s = _TIMEOUTS_S
+
+    def open_playlist() -> InputContainer | None:
+        if not (location.is_file() if isinstance(location, Path) else location.lower().startswith(("http:", "https:"))):
+            return None
+        from mvface.sources.network.hls_client import HlsClient  # deferred: other sources do not need `urllib`
+
+        if not (client := HlsClient(location, missing_segments)).is_playlist():
+            return None
+        with suppress(av.FFmpegError):
+            hls_options = options | _HLS_OPTIONS
+            return av.open(client.url, "r", "hls", hls_options, timeout=_HLS_TIMEOUTS_S, io_open=client.open_resource)
+        cause = client.failure_cause or "its playlist has no readable segment"
+        raise SourceError(f"cannot read {source_name}: {cause}")
+
+    if ".m3u" in str(location).lower() and (container := open_playlist()):
         return container
     try:
-        container = av.open(url, options=options, timeout=_SEGMENTED_TIMEOUTS_S if is_playlist else _TIMEOUTS_S)
-        if is_segmented(container) and not is_playlist:
-            container.close()  # the timeouts of an open container cannot be changed
-            container = av.open(url, options=options, timeout=_SEGMENTED_TIMEOUTS_S)
-        return container
+        url = f"file:{location}" if isinstance(location, Path) else location
+        container = av.open(url, options=options, timeout=timeouts_s)
     except av.FFmpegError as error:
-        may_be_certificate_error = isinstance(error, av.InvalidDataError) or error.errno == errno.EIO
-        if prefers_client or not may_be_certificate_error:
+        if not (isinstance(error, av.InvalidDataError) or error.errno == errno.EIO):
             raise
-        native_error = error
-    if container := _open_with_hls_client(url, source_name, options):
+        native_error = error  # it may be a playlist whose segments have a certificate that FFmpeg does not trust
+    else:
+        if not (is_segmented(container) and (playlist := open_playlist())):
+            return container
+        container.close()
+        return playlist
+    if container := open_playlist():
         return container
     raise native_error
-
-
-def _open_with_hls_client(url: str, source_name: str, options: dict[str, str]) -> InputContainer | None:
-    """Return the container of the HLS playlist at `url`, or None if no playlist can be downloaded from it."""
-    from mvface.sources.network.hls_client import HlsClient  # deferred: files do not need `urllib`
-
-    client = HlsClient(url, _TIMEOUTS_S[0])
-    if not (playlist_url := client.resolve_playlist_url()):
-        return None
-    options = options | {"http_multiple": "0"}  # like `http_persistent`, it requires FFmpeg's own HTTP client
-    with suppress(av.FFmpegError):
-        return av.open(playlist_url, "r", "hls", options, timeout=_SEGMENTED_TIMEOUTS_S, io_open=client.open_resource)
-    raise SourceError(f"cannot read {source_name}: {client.failure_cause or 'its playlist has no readable segment'}")

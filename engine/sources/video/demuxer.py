@@ -2,6 +2,7 @@
 
 import bisect
 import os
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from operator import attrgetter
@@ -11,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from mvface.sources.base import check_frame_size
+from mvface.sources.network.hls_playlist import MissingSegments
 from mvface.sources.network.segmented_stream import CoverageMeter, PacketHistory
 from mvface.sources.video.containers import is_segmented, open_container
 from mvface.sources.video.stream_selection import is_elementary_stream, select_audio_stream, select_video_stream
@@ -18,6 +20,7 @@ from mvface.sources.video.timeline import Segment, Timeline, allows_discontinuit
 
 _FORMATS_WITH_DECLARED_DURATION = {"asf", "avi", "flv", "matroska", "mov"}  # for the others, FFmpeg estimates it
 _JPEG_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}  # a camera's, even if the response has a length
+_FORMATS_WITHOUT_PTS = {"asf", "avi"}  # they store the presentation times in order, whatever the order of the frames
 _DURATION_TOLERANCE_S = 0.25
 _SEGMENT_START_TOLERANCE_S = 0.001
 _MAX_SMALL_FRAME_PIXEL_COUNT = 400_000
@@ -32,6 +35,7 @@ class VideoDemuxer:
         container: The open container. `seek` can replace it.
         stream: Its video stream.
         is_live: Whether `location` is a live stream, as opposed to a local or remote file.
+        missing_segments: The HLS segments that could not be read so far.
         is_corrupt: Whether invalid data ended `read_packets` early.
     """
 
@@ -40,6 +44,8 @@ class VideoDemuxer:
     def __init__(self, location: Path | str, source_name: str) -> None:
         self._location = location
         self._source_name = source_name
+        self.missing_segments: MissingSegments = {}
+        self._pending_timestamps = deque[int | None]()
         self._open()
         self.is_corrupt = False
         self._history = PacketHistory() if self.is_live and is_segmented(self.container) else None
@@ -85,7 +91,8 @@ class VideoDemuxer:
     def seek(self, timestamp_s: float | None) -> None:
         """Move to the keyframe before the corrected `timestamp_s`, or to the start if it is None."""
         self._earlier_segments, self._coverage = self._get_known_segments(), None
-        if len(self._earlier_segments) > 1 or requires_scan(self._location, self.container):
+        is_seek_inexact = self._reorder_depth and self.container.format.name == "asf"  # it would shift the dts
+        if len(self._earlier_segments) > 1 or is_seek_inexact or requires_scan(self._location, self.container):
             self.close()
             self._open()
             self._scan_target_s = timestamp_s
@@ -93,11 +100,23 @@ class VideoDemuxer:
             self.container.seek(round((timestamp_s or 0) / float(self.stream.time_base or 1)), stream=self.stream)
             self._timeline = Timeline(self.container, self.stream)
 
+    def set_presentation_time(self, frame: av.VideoFrame) -> None:
+        """Complete the timestamp of `frame`, which was decoded from `read_packets`."""
+        frame.time_base = self.stream.time_base
+        if self._reorder_depth:
+            is_flushed = frame.dts is None and self._pending_timestamps
+            frame.pts = self._pending_timestamps.popleft() if is_flushed else frame.dts
+
     def is_segment_start(self, timestamp_s: float) -> bool:
         """Return whether the frame at the corrected `timestamp_s` is the first after a discontinuity."""
         segments = self._timeline.segments
         index = bisect.bisect(segments, timestamp_s + _SEGMENT_START_TOLERANCE_S, key=attrgetter("start_s")) - 1
         return timestamp_s - segments[index].start_s < _SEGMENT_START_TOLERANCE_S
+
+    def needs_range_requests(self) -> bool:
+        """Return whether the container is a remote MP4 of which only the index, at its end, could be read."""
+        is_remote_mp4 = isinstance(self._location, str) and self.container.format.name.startswith("mov")
+        return is_remote_mp4 and self.stream.frames > 0 and not self._demuxed_end_s
 
     def is_truncated(self, period_s: float) -> bool:
         """Return whether the packets ended before the declared duration. `period_s` is the duration of a frame."""
@@ -121,6 +140,7 @@ class VideoDemuxer:
         if self._history and previous._history:
             self._history = previous._history
             self._history.start_connection()
+            self.missing_segments |= previous.missing_segments
 
     def close(self) -> None:
         """Close the container."""
@@ -128,12 +148,15 @@ class VideoDemuxer:
 
     def _open(self) -> None:
         with ExitStack() as cleanup:
-            self.container = cleanup.enter_context(open_container(self._location, self._source_name))
+            self.container = cleanup.enter_context(
+                open_container(self._location, self._source_name, self.missing_segments)
+            )
             self.stream = select_video_stream(self.container, self._source_name)
             decoder = self.stream.codec_context
             check_frame_size(self._source_name, decoder.width, decoder.height)
             cleanup.pop_all()
         self._timeline = Timeline(self.container, self.stream)
+        self._reorder_depth = decoder.reorder_depth if self.container.format.name in _FORMATS_WITHOUT_PTS else 0
         self.is_live = isinstance(self._location, str) and not self._is_remote_file()
         decoder.thread_type = "SLICE" if self.is_live else "AUTO"  # frame threading adds latency
         if decoder.width * decoder.height <= _MAX_SMALL_FRAME_PIXEL_COUNT:
@@ -152,6 +175,7 @@ class VideoDemuxer:
 
     def _demux_packets(self) -> Iterator[av.Packet]:
         audio_stream = select_audio_stream(self.container)
+        self._pending_timestamps.clear()
         try:
             for packet in self.container.demux():  # all streams, because audio can outlast video
                 if packet.time_base and (timestamp := packet.pts or packet.dts):
@@ -164,6 +188,8 @@ class VideoDemuxer:
                 if packet.stream_index == self.stream.index:
                     if self._history is None or self._history.add_packet(packet):
                         self._timeline.correct_video_packet(packet)
+                        if self._reorder_depth:
+                            self._delay_timestamp(packet)
                         yield packet
                 elif audio_stream and packet.stream_index == audio_stream.index:
                     self._timeline.observe_audio_packet(packet)
@@ -171,6 +197,12 @@ class VideoDemuxer:
             if self.is_live:
                 raise
             self.is_corrupt = True
+
+    def _delay_timestamp(self, packet: av.Packet) -> None:
+        """A frame gets the dts of the packet that makes the decoder output it, so pass its time on in that packet."""
+        packet.pts = packet.dts
+        self._pending_timestamps.append(packet.dts)
+        packet.dts = self._pending_timestamps.popleft() if len(self._pending_timestamps) > self._reorder_depth else None
 
 
 def is_small_file(location: Path | str, container: InputContainer) -> bool:

@@ -12,14 +12,17 @@ from pathlib import Path
 import av
 
 from mvface.errors import SourceError
-from mvface.sources.base import AudioTrack, ColorTags, Frame, SeekableSource, check_frame_size
-from mvface.sources.decoded_frame import DecodedFrame, Orientation, get_output_matrix, read_orientation
+from mvface.sources.base import AudioTrack, ColorTags, Frame, SeekableSource
+from mvface.sources.decoded_frame import Orientation, get_output_matrix
 from mvface.sources.network.segmented_stream import Pacer
 from mvface.sources.time_range import TIME_TOLERANCE_S
 from mvface.sources.video.containers import describe_error, is_segmented
 from mvface.sources.video.demuxer import VideoDemuxer
+from mvface.sources.video.frame_converter import FrameConverter
 from mvface.sources.video.frame_index import find_frame_index
 from mvface.sources.video.stream_selection import get_stated_rate_hz, is_elementary_stream
+from mvface.sources.video.tone_mapping import is_hdr
+from mvface.utils.memory import is_memory_low
 from mvface.utils.urls import redact_url
 
 _ASSUMED_RATE_HZ = 25.0  # as in FFmpeg
@@ -56,7 +59,7 @@ class VideoSource(SeekableSource):
         self._origin_s: float | None = None  # container timestamp of the first frame
         self._last_time_s = 0.0
         self._min_error_time_s = -math.inf  # corruption before this time is not reported
-        self._orientation = Orientation()
+        self._converter = FrameConverter(self._demuxer, self.name)
 
     def read_frames(self) -> Iterator[Frame]:
         frame = None
@@ -65,7 +68,10 @@ class VideoSource(SeekableSource):
                 return
             yield frame
         if frame is None and not self._interrupted.is_set():
-            raise SourceError(f"cannot read {self.name}: it contains no decodable frame")
+            cause = "it contains no decodable frame"
+            if self._demuxer.needs_range_requests():
+                cause = "its index is at its end, and the server does not support range requests; download it first"
+            raise SourceError(f"cannot read {self.name}: {cause}")
 
     def read_frames_from(self, start_s: float, *, is_exact: bool = False) -> Iterator[Frame]:
         """Only if `is_exact`, corruption after `start_s` sets `decode_error`."""
@@ -99,6 +105,7 @@ class VideoSource(SeekableSource):
     def resume_from(self, previous: VideoSource) -> None:
         """Skip the frames that `previous`, an earlier connection to the same live stream, has delivered."""
         self._demuxer.resume_from(previous._demuxer)
+        self.decode_error = previous.decode_error
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -125,7 +132,11 @@ class VideoSource(SeekableSource):
                 if index and self._must_warn_of_rate:
                     self._must_warn_of_rate = False
                     _logger.warning("%s states no frame rate; assuming %g fps", self.name, self.rate_hz)
-                yield Frame(index, time_s, self._wrap_frame(av_frame))
+                if av_frame.key_frame and av_frame.time is not None and self._demuxer.is_segment_start(av_frame.time):
+                    self._converter.orientation, self.duration_s = Orientation(), self._demuxer.duration_s
+                if self._demuxer.missing_segments:
+                    self._report_missing_segments(math.inf if self.is_live else time_s + period_s / 2)
+                yield Frame(index, time_s, self._converter.convert_frame(av_frame))
             return
         except av.FFmpegError as error:
             cause = describe_error(error)
@@ -136,20 +147,11 @@ class VideoSource(SeekableSource):
         has_target = time_s > 0 and self._uses_timestamps
         self._demuxer.seek(time_s + (self._origin_s or 0) if has_target else None)
         if not has_target:
-            self._orientation = Orientation()
-
-    def _wrap_frame(self, av_frame: av.VideoFrame) -> DecodedFrame:
-        if av_frame.key_frame and av_frame.time is not None and self._demuxer.is_segment_start(av_frame.time):
-            self._orientation, self.duration_s = Orientation(), self._demuxer.duration_s
-        # A display matrix in the bitstream accompanies only some frames, and applies until the next one.
-        self._orientation = read_orientation(av_frame) or self._orientation
-        width_px = round(av_frame.width * (self._demuxer.stream.sample_aspect_ratio or 1))
-        check_frame_size(self.name, width_px, av_frame.height)
-        return DecodedFrame(av_frame, width_px, self._orientation)
+            self._converter.orientation = Orientation()
 
     def _read_metadata(self, first_frame: av.VideoFrame, timestamp_s: float) -> None:
         self._origin_s = timestamp_s
-        if not (first_frame.format.is_rgb or first_frame.format.has_palette):
+        if not (first_frame.format.is_rgb or first_frame.format.has_palette or is_hdr(first_frame)):
             matrix = get_output_matrix(first_frame)
             self.color_tags = ColorTags(matrix, first_frame.color_primaries, first_frame.color_trc)
         if self._demuxer.container.streams.audio:
@@ -160,7 +162,6 @@ class VideoSource(SeekableSource):
         """Yield every decodable frame. With `reports_errors`, corruption and truncation set `decode_error`."""
         demuxer = self._demuxer
         decoder = demuxer.stream.codec_context
-        time_base = demuxer.stream.time_base
         timeout_s = _INTRA_ONLY_FRAME_TIMEOUT_S if decoder.codec.intra_only else _FRAME_TIMEOUT_S
         # MPEG-TS also sets a packet's flag where recordings or segments are concatenated.
         has_corruption_flags = demuxer.container.format.name not in ("mpegts", "hls")
@@ -170,10 +171,11 @@ class VideoSource(SeekableSource):
             try:
                 av_frames = decoder.decode(packet)
             except av.FFmpegError:
-                av_frames = []
-                is_corrupt = True
+                av_frames, is_corrupt = [], True
+            if is_corrupt and is_memory_low():  # decoders report a failed allocation as invalid data
+                raise SourceError(f"cannot read {self.name}: there is not enough memory to decode it")
             for av_frame in av_frames:
-                av_frame.time_base = time_base
+                demuxer.set_presentation_time(av_frame)
                 yield av_frame
             if av_frames:
                 deadline_s = None
@@ -185,14 +187,30 @@ class VideoSource(SeekableSource):
                     raise SourceError(f"cannot read {self.name}: it sent no decodable frame for {timeout_s:g} s")
             if reports_errors and (is_corrupt or any(av_frame.is_corrupt for av_frame in av_frames)):
                 self._report_corruption()
+        self._report_missing_segments(math.inf)
         if not reports_errors:
             return
         if demuxer.is_truncated(1 / self.rate_hz):  # supersedes the corruption that it causes
             self.decode_error = f"{self.name} is truncated after {self._last_time_s:.2f} s"
         elif missing_s := demuxer.compute_missing_s(1 / self.rate_hz):
-            self.decode_error = f"{self.name} is incomplete: {missing_s:.1f} s of its segments could not be read"
+            self._report_missing_time(missing_s)
         elif demuxer.is_corrupt:
             self._report_corruption()
+
+    def _report_missing_segments(self, end_s: float) -> None:
+        """Those before a seek's target do not count, except the first: without it, every time is shifted."""
+        segments = self._demuxer.missing_segments.values()
+        self._report_missing_time(
+            sum(
+                duration_s
+                for _, start_s, duration_s in segments
+                if not start_s or self._min_error_time_s - duration_s + TIME_TOLERANCE_S < start_s < end_s
+            )
+        )
+
+    def _report_missing_time(self, missing_s: float) -> None:
+        if missing_s:
+            self.decode_error = f"{self.name} is incomplete: {missing_s:.1f} s of its segments could not be read"
 
     def _report_corruption(self) -> None:
         if not self.decode_error and self._last_time_s >= self._min_error_time_s:

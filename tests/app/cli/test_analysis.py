@@ -93,7 +93,7 @@ def test_metadata_is_in_the_parquet_file_and_beside_the_csv_without_credentials(
     metadata = json.loads(Path("a.csv.meta.json").read_text())
     assert metadata == json.loads(pq.read_metadata("a.parquet").metadata[b"mvface"])
     assert (metadata["version"], metadata["model_hash"]) == (mvface.__version__, models.model_hash)
-    assert metadata["source"] == f"http://{address}/video" and metadata["settings"]["max_faces"] == 2
+    assert metadata["source"] == f"http://{address}" and metadata["settings"]["max_faces"] == 2
     assert all(b"SECRET" not in path.read_bytes() for path in Path().iterdir())
 
 

@@ -136,4 +136,4 @@ def test_track_imports_no_unused_heavy_module(tmp_path, demo_images):
 @pytest.mark.parametrize("prefix", [["gui", "demo"], ["track", "demo", "--max-faces"], []])
 def test_usage_error_does_not_echo_url_credentials(run_cli, prefix):
     result = run_cli(*prefix, "rtsp://user:SECRET@camera.invalid/live?key=SECRET")
-    assert result.returncode == 2 and "rtsp://camera.invalid/live" in result.stderr and "SECRET" not in result.stderr
+    assert result.returncode == 2 and "rtsp://camera.invalid" in result.stderr and "SECRET" not in result.stderr

@@ -2,7 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+
+import pytest
 
 import mvface
 from mvface.utils.jit import KERNEL_PACKAGES
@@ -42,3 +45,21 @@ def test_cache_key_covers_every_package_that_defines_kernels():
     paths = [path for path in ENGINE_DIRECTORY.rglob("*.py") if "@jit_" in path.read_text(encoding="utf-8")]
     packages = {path.relative_to(ENGINE_DIRECTORY).parts[0] for path in paths}
     assert "alignment" in packages and packages - {"training"} <= set(KERNEL_PACKAGES)
+
+
+@pytest.mark.parametrize("damage", ["empty index", "truncated data", "unwritable"])
+def test_unusable_cache_is_a_cache_miss(tmp_path, damage):
+    (tmp_path / "kernel.py").write_text(
+        "from mvface.utils.jit import jit_kernel\n"
+        "@jit_kernel\n"
+        "def run_kernel(): return 7\n"
+        "print(run_kernel(), run_kernel.stats.cache_hits.total())\n"
+    )
+    run_kernel = partial(run_python, tmp_path / "kernel.py", NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert run_kernel() == "7 0"
+    (path,) = tmp_path.rglob("*.nbc" if damage == "truncated data" else "*.nbi")
+    path.write_bytes(path.read_bytes()[: 99 * (damage == "truncated data")])
+    if damage == "unwritable":  # unlike permissions, this stops root too
+        path.unlink()
+        path.mkdir()
+    assert [run_kernel(), run_kernel()] == ["7 0", "7 0" if damage == "unwritable" else "7 1"]

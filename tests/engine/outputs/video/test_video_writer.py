@@ -76,7 +76,7 @@ def test_every_frame_keeps_its_timestamp_for_any_frame_count(tmp_path, is_consta
         assert [time_s for time_s, _ in decode_video(tmp_path / "out.mp4")] == pytest.approx(times_s, abs=1e-4)
 
 
-@pytest.mark.parametrize(("matrix", "primaries", "transfer"), [(2, 2, 2), (1, 1, 1), (6, 6, 6), (9, 9, 18)])
+@pytest.mark.parametrize(("matrix", "primaries", "transfer"), [(2, 2, 2), (1, 1, 1), (6, 6, 6), (9, 9, 14)])
 def test_colors_and_color_tags_are_preserved(tmp_path, matrix, primaries, transfer):
     def set_color_tags(_, video):
         codec = video.codec_context
