@@ -6,6 +6,7 @@ import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from mvface.app.runtime.job import Job, run_job
 from mvface.driver.monitor import DriverOptions
 from mvface.errors import OutputError
 from mvface.outputs.config import OutputConfig
+from mvface.outputs.video.video_writer import VideoWriter
 from mvface.sources.config import SourceConfig
 
 VIDEO_PATH, CSV_PATH = Path("out/a.mp4"), Path("out/a.csv")
@@ -128,3 +130,10 @@ def test_skipped_files_are_counted_and_named(job):
         Path(f"frames/{index}.txt").touch()
     summary = run_job(replace(job, source="frames", outputs=OutputConfig())).format_summary()
     assert "skipped 12 non-image files (0.txt, 1.txt, " in summary and "9.txt, and 2 more)" in summary
+
+
+def test_failure_to_close_a_sink_does_not_hide_the_first_error(job, monkeypatch):
+    monkeypatch.setattr(VideoWriter, "write", Mock(side_effect=OutputError("first error")))
+    monkeypatch.setattr(VideoWriter, "close", Mock(side_effect=ValueError("second error")))
+    with pytest.raises(OutputError, match="first error"):
+        run_job(job)

@@ -21,7 +21,7 @@ def test_forward_is_calibrated_and_follows_a_small_shift(estimate_forward):
 
 
 @pytest.mark.parametrize(
-    ("duration_s", "bad_start"),
+    ("duration_s", "initial_direction"),
     [
         (3, LOOKING_SIDEWAYS),
         (20, LOOKING_SIDEWAYS),
@@ -31,8 +31,8 @@ def test_forward_is_calibrated_and_follows_a_small_shift(estimate_forward):
         (60, LOOKING_DOWN),
     ],
 )
-def test_bad_start_heals_within_30_s(estimate_forward, duration_s, bad_start):
-    assert estimate_forward((duration_s, bad_start), (25, ON_ROAD)) == ON_ROAD.direction
+def test_wrong_calibration_is_corrected_within_30_s(estimate_forward, duration_s, initial_direction):
+    assert estimate_forward((duration_s, initial_direction), (25, ON_ROAD)) == ON_ROAD.direction
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,7 @@ def test_events_carry_the_onset_of_their_cause():
     assert {event.kind: event.onset_s for event in events} == pytest.approx(expected)
 
 
-def test_slow_source_is_judged_and_one_closed_frame_is_no_microsleep():
+def test_slow_source_is_classified_and_one_closed_frame_is_no_microsleep():
     scenario = [(10, ON_ROAD), (2, EYES_CLOSED), (4, ON_ROAD), (2, MOUTH_OPEN), (2, ON_ROAD), (46, EYES_CLOSED)]
     states, policy = run_scenario(scenario, 0.5)
     events = [event for state in states for event in state.ended] + policy.finish()
