@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from mvface.sources.devices.microphone import AUDIO_BACKEND_NAMES
+from mvface.sources.devices.native_messages import discard_native_messages
 
 _SAMPLE_RATE_HZ = 22_050
 _REPEAT_INTERVAL_S = 1.0
@@ -42,9 +43,11 @@ class Alarm(QObject):
         stream = miniaudio.stream_raw_pcm_memory(_synthesize_beeps().tobytes(), nchannels=1, sample_width=2)
         backends = [miniaudio.Backend[name] for name in AUDIO_BACKEND_NAMES]
         try:
-            with miniaudio.PlaybackDevice(
-                nchannels=1, sample_rate=_SAMPLE_RATE_HZ, buffersize_msec=60, backends=backends
-            ) as device:
+            with discard_native_messages():
+                device = miniaudio.PlaybackDevice(
+                    nchannels=1, sample_rate=_SAMPLE_RATE_HZ, buffersize_msec=60, backends=backends
+                )
+            with device:
                 device.start(stream)
                 time.sleep(len(_BEEP_FREQUENCIES_HZ) * _BEEP_DURATION_S + _BUFFER_DRAIN_S)
         except miniaudio.MiniaudioError:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mvface.errors import SourceError
 from mvface.sources.base import Source
+from mvface.sources.devices.native_messages import discard_native_messages
 
 AUDIO_BACKEND_NAMES = ("WASAPI", "COREAUDIO", "PULSEAUDIO", "ALSA")  # miniaudio's default includes a silent device
 SAMPLE_RATE_HZ = 48_000
@@ -83,6 +84,7 @@ def open_microphone(source: Source) -> Iterator[CaptureBuffer]:
         yield buffer
 
 
+@discard_native_messages()
 def _start_capture(receiver: Generator[None, Any]) -> Any:
     """Return the first microphone that starts, trying the system's default input first."""
     import miniaudio  # deferred: it is slow to import

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ from support import assert_cli_error, read_csv, serve_mjpeg, write_clip
 import mvface
 from mvface.app.runtime.cancellation import CancellationToken
 from mvface.app.runtime.job import Job, run_job
+from mvface.driver.monitor import DriverOptions
 from mvface.outputs.config import OutputConfig
 from mvface.tracking.config import TrackerConfig
 
@@ -86,9 +88,11 @@ def test_photo_with_another_kind_of_source_is_a_usage_error(run_cli, photos, oth
 
 
 def test_metadata_is_in_the_parquet_file_and_beside_the_csv_without_credentials(run_cli, portrait, models):
-    outputs, token = OutputConfig({"csv": Path("a.csv"), "parquet": Path("a.parquet")}), CancellationToken()
+    outputs = OutputConfig({"csv": Path("a.csv"), "parquet": Path("a.parquet"), "report": Path("a.html")})
+    token = CancellationToken()
     with serve_mjpeg(portrait) as address:
-        job = Job(f"http://user:SECRET@{address}/video?key=SECRET", outputs, TrackerConfig(max_faces=2))
+        job = Job(f"http://user:SECRET@{address}/app/SECRET?key=SECRET", outputs, TrackerConfig(max_faces=2))
+        job = replace(job, driver_options=DriverOptions())
         run_job(job, lambda *_: token.cancel(), token)
     metadata = json.loads(Path("a.csv.meta.json").read_text())
     assert metadata == json.loads(pq.read_metadata("a.parquet").metadata[b"mvface"])

@@ -1,10 +1,12 @@
+import os
 import shutil
+import sys
 
 import av
 import numpy as np
 import pytest
 from audio_support import decode_audio, requires_pulseaudio
-from support import assert_cli_error, decode_video, read_csv
+from support import assert_cli_error, decode_video, read_csv, run_command
 
 import mvface
 from mvface.sources.factory import resolve_source
@@ -82,3 +84,11 @@ def test_missing_microphone_touches_no_output(run_cli, tmp_path, start_pulseaudi
     start_pulseaudio(*modules)
     assert_cli_error(run_cli("track", *LIVE_ARGUMENTS, "--microphone"), "cannot open the microphone: none is connected")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="requires ALSA")
+def test_alsa_prints_nothing_beside_the_error(tmp_path):
+    mvface.Tracker()  # or the command would print the compilation notice
+    environment = os.environ | {"PULSE_SERVER": f"unix:{tmp_path}/none", "ALSA_CONFIG_PATH": f"{tmp_path}/none"}
+    result = run_command("track", *LIVE_ARGUMENTS, "--microphone", cwd=tmp_path, env=environment)
+    assert_cli_error(result, "cannot open the microphone")
