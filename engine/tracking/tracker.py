@@ -163,6 +163,7 @@ class Tracker:
         for track, (_, predicted), fit in zip(tracks, estimates, fits, strict=True):
             if not track.update_fit(fit, image, elapsed_s, aligner):
                 is_fast = compute_rigid_displacement(track.fit.params, predicted) > _MIN_FAST_DISPLACEMENT
+                is_fast |= not track.appearance.is_reliable  # a blurred fit also resets the track's velocity
                 self._end_track(track, may_have_jumped=is_fast or self._time_s - self._last_drop_s <= MAX_MOTION_GAP_S)
         if len(self._tracks) > 1:
             self._suppress_duplicate_tracks()

@@ -25,7 +25,7 @@ _DURATION_TOLERANCE_S = 0.25
 _SEGMENT_START_TOLERANCE_S = 0.001
 _MAX_SMALL_FRAME_PIXEL_COUNT = 400_000
 _MAX_SMALL_FRAME_THREADS = 4
-_MAX_SCANNED_FILE_BYTES = 200_000_000  # a larger file is scanned only if it is known to have a discontinuity
+_MAX_SMALL_FILE_BYTES = 200_000_000
 
 
 class VideoDemuxer:
@@ -88,11 +88,16 @@ class VideoDemuxer:
             yield from skipped_packets
         yield from packets
 
-    def seek(self, timestamp_s: float | None) -> None:
-        """Move to the keyframe before the corrected `timestamp_s`, or to the start if it is None."""
+    def seek(self, timestamp_s: float | None, *, is_exact: bool = True) -> None:
+        """Move to the keyframe before the corrected `timestamp_s`, or to the start if it is None.
+
+        Unless `is_exact`, a large file is assumed to have no discontinuity beyond those that have been read.
+        """
         self._earlier_segments, self._coverage = self._get_known_segments(), None
-        is_seek_inexact = self._reorder_depth and self.container.format.name == "asf"  # it would shift the dts
-        if len(self._earlier_segments) > 1 or is_seek_inexact or requires_scan(self._location, self.container):
+        shifts_dts = self._reorder_depth and self.container.format.name == "asf"  # if FFmpeg seeks in it
+        can_scan = is_exact or is_elementary_stream(self.container) or is_small_file(self._location, self.container)
+        has_discontinuity = len(self._earlier_segments) > 1
+        if has_discontinuity or shifts_dts or (can_scan and requires_scan(self._location, self.container)):
             self.close()
             self._open()
             self._scan_target_s = timestamp_s
@@ -208,9 +213,10 @@ class VideoDemuxer:
 def is_small_file(location: Path | str, container: InputContainer) -> bool:
     """Return whether all packets of `container`, which was opened from `location`, can be read in about a second."""
     is_local = isinstance(location, Path) and not is_segmented(container)
-    return is_local and (container.size or 0) <= _MAX_SCANNED_FILE_BYTES
+    return is_local and (container.size or 0) <= _MAX_SMALL_FILE_BYTES
 
 
 def requires_scan(location: Path | str, container: InputContainer) -> bool:
     """Return whether a seek in `container`, which was opened from `location`, must read from its first packet."""
-    return is_elementary_stream(container) or (allows_discontinuities(container) and is_small_file(location, container))
+    is_local = isinstance(location, Path) and not is_segmented(container)
+    return is_elementary_stream(container) or (allows_discontinuities(container) and is_local)

@@ -85,7 +85,7 @@ class VideoSource(SeekableSource):
         for preroll_s in (0, 1, 10, start_s + 10):
             if is_exact:
                 self.decode_error = ""  # a seek past the last packet resembles truncation
-            remaining = self._read_timed_frames(start_s - preroll_s, reports_errors=is_exact)
+            remaining = self._read_timed_frames(start_s - preroll_s, is_exact)
             first = next(remaining, None)
             if first and first.time_s <= max_first_time_s:
                 break
@@ -113,14 +113,14 @@ class VideoSource(SeekableSource):
     def close(self) -> None:
         self._demuxer.close()
 
-    def _read_timed_frames(self, seek_s: float | None = None, reports_errors: bool = True) -> Iterator[Frame]:
+    def _read_timed_frames(self, seek_s: float | None = None, is_exact: bool = True) -> Iterator[Frame]:
         """Yield frames with indices from 0, and strictly increasing times from the first frame of the video."""
         period_s = 1 / self.rate_hz
         time_s = -period_s
         try:
             if seek_s is not None:
-                self._seek(seek_s)
-            for index, av_frame in enumerate(self._decode_frames(reports_errors and not self.is_live)):
+                self._seek(seek_s, is_exact)
+            for index, av_frame in enumerate(self._decode_frames(is_exact and not self.is_live)):
                 timestamp_s = av_frame.time if self._uses_timestamps else None
                 if self._uses_arrival_time:
                     timestamp_s = time.perf_counter()
@@ -143,9 +143,9 @@ class VideoSource(SeekableSource):
         # Raised outside the handler, so that FFmpeg's exception, with the whole URL, is not its context.
         raise SourceError(f"cannot read {self.name} after {max(time_s, 0):.2f} s: {cause}")
 
-    def _seek(self, time_s: float) -> None:
+    def _seek(self, time_s: float, is_exact: bool) -> None:
         has_target = time_s > 0 and self._uses_timestamps
-        self._demuxer.seek(time_s + (self._origin_s or 0) if has_target else None)
+        self._demuxer.seek(time_s + (self._origin_s or 0) if has_target else None, is_exact=is_exact)
         if not has_target:
             self._converter.orientation = Orientation()
 

@@ -37,6 +37,15 @@ def test_adjacent_ranges_give_exactly_the_frames_of_the_whole_file(tmp_path, nam
     assert parts[3][0][1] >= 9 > parts[2][-1][1]
 
 
+def test_start_after_a_discontinuity_in_a_large_file(tmp_path):
+    part = write_clip(tmp_path / "part.ts", IMAGES[:60]).read_bytes()
+    null_packets = (b"\x47\x1f\xff\x10" + bytes(184)) * 1_100_000  # 207 MB
+    (path := tmp_path / "a.ts").write_bytes(part + null_packets + part)
+    frames = read_frames(path, 3)
+    path.unlink()
+    assert [frame[:2] for frame in frames] == [(index, pytest.approx(index / 30)) for index in range(90, 120)]
+
+
 def test_image_sequence_and_rotated_playback_are_trimmed(tmp_path):
     for index in range(10):
         cv2.imwrite(tmp_path / f"{index}.png", IMAGES[index])
