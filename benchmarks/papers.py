@@ -1,4 +1,4 @@
-"""Compares the published methods, and draws the plots of docs/papers.md."""
+"""Compares the published methods, and draws the plots of docs/baselines.md."""
 
 import json
 import time

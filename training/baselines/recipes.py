@@ -1,4 +1,4 @@
-"""The hyperparameters of the papers' methods. docs/papers.md lists the choices that the papers leave open."""
+"""The hyperparameters of the papers' methods. docs/baselines.md lists the choices that the papers leave open."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum

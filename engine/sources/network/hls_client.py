@@ -44,6 +44,7 @@ class HlsClient:
         for handler in (
             urllib.request.ProxyHandler(),
             urllib.request.HTTPHandler(),
+            urllib.request.DataHandler(),
             urllib.request.HTTPSHandler(context=create_tls_context()),
             urllib.request.HTTPBasicAuthHandler(self._passwords),
             urllib.request.HTTPDigestAuthHandler(self._passwords),
