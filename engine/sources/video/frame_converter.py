@@ -1,7 +1,5 @@
 """Interprets what the decoder reports for each frame: orientation, pixel aspect ratio, bit depth and HDR."""
 
-from fractions import Fraction
-
 import av
 import numpy as np
 
@@ -24,7 +22,7 @@ class FrameConverter:
     def __init__(self, demuxer: VideoDemuxer, source_name: str) -> None:
         self._demuxer, self._source_name = demuxer, source_name
         self.orientation = Orientation()
-        self._aspect_ratio = self._first_decoder_ratio = Fraction(0)
+        self._aspect_ratio = self._first_decoder_ratio = 0.0
         self._bit_depth = 8
         self._tone_mapper = ToneMapper()
 
@@ -41,18 +39,18 @@ class FrameConverter:
             frame = self._remove_padding(frame)
         return DecodedFrame(frame, width_px, self.orientation)
 
-    def _read_aspect_ratio(self) -> Fraction:
+    def _read_aspect_ratio(self) -> float:
         """A container that states a ratio overrides the bitstream's, until that changes."""
         stream = self._demuxer.stream
-        decoder_ratio = Fraction(stream.codec_context.sample_aspect_ratio or 1)
+        decoder_ratio = float(stream.codec_context.sample_aspect_ratio or 1)
         self._first_decoder_ratio = self._first_decoder_ratio or decoder_ratio
         if decoder_ratio != self._first_decoder_ratio or allows_discontinuities(self._demuxer.container):
             return decoder_ratio
-        return Fraction(stream.sample_aspect_ratio or 1)
+        return float(stream.sample_aspect_ratio or 1)
 
     def _remove_padding(self, frame: av.VideoFrame) -> av.VideoFrame:
         """The depth never decreases, so that a dark scene stays dark."""
-        samples = frame.to_ndarray()
+        samples = np.asarray(frame.to_ndarray(), np.uint16)
         self._bit_depth = max(self._bit_depth, infer_bit_depth(samples))
         if self._bit_depth == 16:
             return frame

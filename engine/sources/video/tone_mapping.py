@@ -4,6 +4,7 @@ The `scale` filter can do this alone, but takes seconds to build its table, and 
 """
 
 import av
+from av.filter import Graph
 
 # FFmpeg expressions for the luminance in cd/m² of the signal ld(0), by transfer characteristic (ITU-T H.273).
 _LUMINANCE_BY_TRANSFER = {
@@ -40,10 +41,10 @@ class ToneMapper:
         return self._graph.vpull()
 
 
-def _build_graph(input_options: str, transfer: int, primaries: int) -> av.filter.Graph:
+def _build_graph(input_options: str, transfer: int, primaries: int) -> Graph:
     light = f"st(0,clipval/maxval);st(1,{_LUMINANCE_BY_TRANSFER[transfer]}/{_REFERENCE_WHITE_NITS})"
     curve = f"{light};maxval*pow({_TONE_CURVE},1/2.4)"
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.link_nodes(
         graph.add("buffer", input_options),
         graph.add("format", "gbrp10"),
