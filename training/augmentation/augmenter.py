@@ -18,6 +18,7 @@ from mvface.geometry.landmarks import (
 )
 from mvface.geometry.shape_model import align_shape
 from mvface.training.augmentation import expressions, occlusion
+from mvface.training.augmentation.animal_faces import draw_animal_face
 from mvface.training.augmentation.antialiasing import select_pyramid_level, warp_antialiased
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.augmentation.drawing import ProjectedHead
@@ -25,7 +26,9 @@ from mvface.training.augmentation.expression_painting import paint_expression
 from mvface.training.augmentation.face_like_objects import draw_face_like_object
 from mvface.training.augmentation.face_masks import add_face_mask
 from mvface.training.augmentation.glasses import add_glasses
+from mvface.training.augmentation.head_coverings import add_head_covering
 from mvface.training.augmentation.mesh_warp import HeadMesh, build_mesh, rasterize_mesh
+from mvface.training.augmentation.mouth_objects import add_mouth_object
 from mvface.training.augmentation.negative_sampler import NegativeSampler, resize_square
 from mvface.training.augmentation.photometric import degrade_image, flip_randomly, sample_log_uniform
 from mvface.training.augmentation.samples import PoseSample, Sample
@@ -42,15 +45,22 @@ _SELF_OCCLUSION_DEPTH_RATIO = 0.12  # a landmark further than this behind the su
 _NO_ROTATION = np.eye(3)
 
 _ROTATION_PROBABILITY = 0.5
+_STEEP_PITCH_PROBABILITY = 0.14  # of the rotated faces
+_STEEP_PITCH_RANGE_DEG = (-58, -28)
 _FACE_MASK_PROBABILITY = 0.06
+_MOUTH_OBJECT_PROBABILITY = 0.07
+_HEAD_COVERING_PROBABILITY = 0.08
+_MIN_COVERED_FRONTALITY = 0.6  # the cosine of the angle to the camera; in profile, a veil leaves nothing to align
 _GLASSES_PROBABILITY = 0.08
 _OCCLUDER_PROBABILITY = 0.19
 _TRUNCATION_PROBABILITY = 0.08
 _MIN_UNCOVERED_VISIBILITY = 0.6  # the mean over a facial part's labeled landmarks
 
 # Fractions of the negatives.
-_ROTATED_FACE_FRACTION = 0.3
-_FACE_LIKE_OBJECT_FRACTION = 0.1
+_ROTATED_FACE_FRACTION = 0.28
+_FACE_LIKE_OBJECT_FRACTION = 0.07
+_ANIMAL_FRACTION = 0.15
+_COVERED_ROTATED_FRACTION = 0.25  # of the rotated faces; upside down, a veil differs only by its eyes
 _MIN_NEGATIVE_ROLL_DEG = 85  # relative to the shape; the cascade can recover from a smaller error
 
 
@@ -120,6 +130,9 @@ class Augmenter:
         elif selector < _ROTATED_FACE_FRACTION + _FACE_LIKE_OBJECT_FRACTION:
             image = self.negative_sampler.sample_crop(size_px, rng)
             draw_face_like_object(image, rng)
+        elif selector > 1 - _ANIMAL_FRACTION:
+            image = self.negative_sampler.sample_crop(size_px, rng)
+            draw_animal_face(image, points, rng)
         elif self._hard_negatives and rng.random() < self._sampling.hard_negative_fraction:
             crop = self._hard_negatives[rng.integers(len(self._hard_negatives))]
             image = resize_square(flip_randomly(crop, rng), size_px)
@@ -205,7 +218,12 @@ class Augmenter:
         can_add_mask = self._is_mouth_uncovered[pose.face_index] and not pose.expression.is_yawning
         if can_add_mask and rng.random() < _FACE_MASK_PROBABILITY:
             is_visible &= add_face_mask(image, head, self.negative_sampler, rng)[rows, columns] < 0.5
-        if self._are_eyes_uncovered[pose.face_index] and rng.random() < _GLASSES_PROBABILITY:
+        elif self._is_mouth_uncovered[pose.face_index] and rng.random() < _MOUTH_OBJECT_PROBABILITY:
+            is_visible &= add_mouth_object(image, head, rng)[rows, columns] < 0.5
+        can_add_covering = self._are_eyes_uncovered[pose.face_index] and head.axes[2, 2] > _MIN_COVERED_FRONTALITY
+        if can_add_covering and rng.random() < _HEAD_COVERING_PROBABILITY:
+            is_visible &= add_head_covering(image, head, self.negative_sampler, rng)[rows, columns] < 0.5
+        elif self._are_eyes_uncovered[pose.face_index] and rng.random() < _GLASSES_PROBABILITY:
             is_visible &= add_glasses(image, head, self.negative_sampler, rng)[rows, columns] < 0.8
         if rng.random() < _OCCLUDER_PROBABILITY:
             texture = self.negative_sampler.sample_crop(size_px, rng)
@@ -225,7 +243,12 @@ class Augmenter:
         affine = _compute_centering_affine(source_points, size_px, _create_rotation(roll_rad))
         if selector < 0.45:  # with the eyes aligned, the forehead of an upside-down face resembles a mask
             affine[:, 2] += points[EYES].mean(axis=0) - _apply_affine(source_points[EYES], affine).mean(axis=0)
-        return warp_antialiased(self._images[face_index], affine, size_px, _MIN_WARP_SCALE)
+        image = warp_antialiased(self._images[face_index], affine, size_px, _MIN_WARP_SCALE)
+        if rng.random() < _COVERED_ROTATED_FRACTION:
+            mesh = self._meshes[face_index]
+            head = ProjectedHead(mesh.vertices[:LANDMARK_COUNT], mesh.axes, affine)
+            add_head_covering(image, head, self.negative_sampler, rng)
+        return image
 
     def _sample_face_index(self, rng: np.random.Generator) -> int:
         return min(int(np.searchsorted(self._cumulative_weights, rng.random())), len(self.faces) - 1)
@@ -257,6 +280,8 @@ def _sample_rotation_deg(source_yaw_deg: float, rng: np.random.Generator) -> tup
     """Return the added yaw and pitch. Yaw mostly grows in magnitude: reducing it would expose skin with no texture."""
     max_added_yaw_deg = np.clip(_MAX_AUGMENTED_YAW_DEG - abs(source_yaw_deg), 5, 38)
     yaw_deg = np.copysign(1, source_yaw_deg) * rng.uniform(-6, max_added_yaw_deg)
+    if rng.random() < _STEEP_PITCH_PROBABILITY:
+        return yaw_deg, rng.uniform(*_STEEP_PITCH_RANGE_DEG)
     return yaw_deg, float(np.clip(rng.normal(0, 15), -30, 30))
 
 

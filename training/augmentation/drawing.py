@@ -8,6 +8,8 @@ import numpy as np
 
 from mvface.training.geometry.distances import compute_interocular_distance
 
+UNIT_CIRCLE = np.exp(2j * np.pi * np.arange(20) / 20).view(np.float64).reshape(-1, 2)
+
 _FRACTION_BITS = 4  # of the fixed-point coordinates passed to OpenCV
 _SEGMENTS_PER_SPAN = 4
 

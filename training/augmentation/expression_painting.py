@@ -10,7 +10,6 @@ from mvface.training.augmentation.expressions import Expression
 
 _MIN_PAINTED_CLOSURE = 0.9
 _UPPER_LIP_CONTOUR = list(INNER_LIPS[:5])
-_UNIT_CIRCLE = np.exp(2j * np.pi * np.arange(20) / 20).view(np.float64).reshape(-1, 2)
 
 
 def paint_expression(image: np.ndarray, head: ProjectedHead, expression: Expression, rng: np.random.Generator) -> None:
@@ -79,7 +78,7 @@ def _paint_mouth_cavity(image: np.ndarray, head: ProjectedHead, rng: np.random.G
     if rng.random() < 0.85:
         height = rng.uniform(0.25, 0.7)  # relative to the gap
         center = head.points[LOWER_INNER_LIP] - origin - rng.uniform(0.35, 0.55) * height * opening
-        tongue = _UNIT_CIRCLE @ (rng.uniform(0.65, 1.1) * half_width, 0.55 * height * opening)
+        tongue = drawing.UNIT_CIRCLE @ (rng.uniform(0.65, 1.1) * half_width, 0.55 * height * opening)
         tongue_intensity = max(skin_intensity * rng.uniform(0.2, 0.85), cavity_intensity)
         drawing.fill_polygon(interior, center + tongue, 0.3 * cavity_intensity + 0.7 * tongue_intensity)
         drawing.fill_polygon(interior, center + 0.65 * tongue, tongue_intensity)

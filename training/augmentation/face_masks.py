@@ -48,7 +48,7 @@ def add_face_mask(
     vertices = np.c_[projected.reshape(-1, 2) - origin, surface[..., 2].ravel()]
     height, width = region.shape
     x, y, depths = rasterize_mesh(_TEXTURE_VERTICES, vertices, _TRIANGLES, max(height, width))[:, :height, :width]
-    cloth = cv2.remap(_sample_texture(intensity, negative_sampler, rng), x, y, cv2.INTER_LINEAR)
+    cloth = cv2.remap(sample_cloth_texture(intensity, negative_sampler, rng), x, y, cv2.INTER_LINEAR)
     is_covered = depths > BACKGROUND_DEPTH
     opacity = np.zeros(image.shape, np.float32)
     opacity[origin[1] :, origin[0] :][:height, :width] = drawing.blend_overlay(
@@ -110,7 +110,7 @@ def _sample_cloth_intensity(skin_intensity: float, rng: np.random.Generator) -> 
     return rng.uniform(50, 190)
 
 
-def _sample_texture(intensity: float, negative_sampler: NegativeSampler, rng: np.random.Generator) -> np.ndarray:
+def sample_cloth_texture(intensity: float, negative_sampler: NegativeSampler, rng: np.random.Generator) -> np.ndarray:
     """Return a square of cloth of about `intensity`, with a random print, folds and shading."""
     albedo = np.full((_TEXTURE_SIZE_PX, _TEXTURE_SIZE_PX), intensity, np.float32)
     selector = rng.random()

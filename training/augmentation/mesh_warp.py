@@ -21,6 +21,8 @@ from mvface.utils.jit import jit_kernel
 BACKGROUND_DEPTH = -1e9  # of the pixels that no triangle covers
 
 _FOREHEAD_ANCHORS = [*RIGHT_BROW[::2], *LEFT_BROW[::2]]
+# Rows of vertices above and behind the brows, in face sizes. The last is the crown, which a lowered head shows.
+_SCALP_OFFSETS = ((0.22, 0.04), (0.48, 0.25), (0.62, 0.75))
 _EAR_LANDMARKS = [JAW[1], JAW[-2]]
 _BORDER_DIRECTIONS = np.exp(2j * np.pi * np.arange(14) / 14)
 _BORDER_RADIUS_RATIO = 1.7  # relative to the face size
@@ -115,7 +117,7 @@ def build_mesh(points: np.ndarray, labeled: np.ndarray, landmarks_3d: np.ndarray
     cheeks, cheek_anchors = cheeks[is_cheek_used], np.tile(JAW_SIDES, 2)[is_cheek_used]
 
     brows = labels[_FOREHEAD_ANCHORS][labeled[_FOREHEAD_ANCHORS]]
-    forehead = [brows - size_px * (up * down + back * forward) for up, back in ((0.22, 0.04), (0.48, 0.25))]
+    forehead = [brows - size_px * (up * down + back * forward) for up, back in _SCALP_OFFSETS]
 
     border = points.mean(axis=0) @ (1, 1j) + _BORDER_RADIUS_RATIO * size_px * _BORDER_DIRECTIONS
     border_depths = np.full(len(border), landmarks_3d[:, 2].min() - 0.2 * size_px)

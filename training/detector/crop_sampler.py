@@ -9,6 +9,7 @@ import numpy as np
 
 from mvface.detection.detector import ANCHOR_SIZE_PX, FACE_RANGE_PX
 from mvface.detection.score_map import CELL_PX
+from mvface.training.augmentation.animal_faces import draw_animal_face
 from mvface.training.augmentation.antialiasing import warp_antialiased
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.augmentation.photometric import degrade_image, flip_randomly, sample_log_uniform
@@ -25,6 +26,7 @@ _MAX_POSITIVE_ROLL_RAD = math.radians(58)
 _MIN_NEGATIVE_ROLL_RAD = math.radians(110)
 _UPRIGHT_ROLL_STD_RAD = math.radians(12)
 _UPRIGHT_FRACTION, _INVERTED_FRACTION = 0.52, 0.06  # the other rolls are uniform over the positive range
+_ANIMAL_FRACTION = 0.4  # of the distractors
 _MAX_MATCH_DISTANCE_RATIO = 0.35  # between a box and the pseudo-label that replaces it, relative to the box size
 
 
@@ -76,6 +78,8 @@ class CropSampler:
             boxes.append(_paste_head(portrait.gray, portrait.boxes[0], image, rng))
         elif selector >= 0.92:  # a distractor, so that the pasted ellipse itself does not indicate a face
             distractor = self._negative_sampler.sample_crop(_CROP_SIZE_PX, rng)
+            if rng.random() < _ANIMAL_FRACTION:
+                draw_animal_face(distractor, _CROP_SIZE_PX / 2 * (self._mean_shape + 1), rng)
             _paste_head(distractor, SquareBox(_CROP_SIZE_PX / 2, _CROP_SIZE_PX / 2, _CROP_SIZE_PX / 2), image, rng)
         return DetectorCrop(degrade_image(image, ANCHOR_SIZE_PX, rng), boxes)
 
