@@ -9,7 +9,7 @@ from mvface.geometry.landmarks import get_center_and_size
 from mvface.model_bundle import load_models
 from mvface.result import Result
 from mvface.tracking.config import TrackerConfig
-from mvface.tracking.initialization import MIN_SCORE_VIDEO, verify_detections
+from mvface.tracking.initialization import verify_detections
 
 _SCAN_INTERVAL_S = 2.0
 _MIN_SIZE_RATIO = 0.5  # of the smallest tracked face; each halving costs four times as much
@@ -36,6 +36,6 @@ class OmittedFaceCheck:
             )
             levels = get_pyramid_levels(image, _MIN_SIZE_RATIO * min(get_center_and_size(box)[2] for box in boxes))
             detections = models.detector.detect_faces(image, levels, defaultdict(IncrementalScoreMap))
-            fits = verify_detections(models.aligner, image, detections, MIN_SCORE_VIDEO, RejectionCache(), boxes)
+            fits = verify_detections(models.aligner, image, detections, RejectionCache(), boxes)
             self._has_omitted_faces = next(fits, None) is not None
         return self._has_omitted_faces

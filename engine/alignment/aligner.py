@@ -38,6 +38,9 @@ class Aligner(Protocol):
     def refine_fits(self, estimates: Sequence[InitialEstimate], previous: Sequence[Fit], method: str) -> list[Fit]:
         """Fit tracked faces from their predicted `estimates`. `previous` holds their fits in the last frame."""
 
+    def is_cascade_method(self, method: str) -> bool:
+        """Return whether `method` tracks with the stages of `initialize_fit`, so that their fits are comparable."""
+
 
 @dataclass(frozen=True)
 class CascadeClmAligner:
@@ -59,6 +62,9 @@ class CascadeClmAligner:
             return [self._refine_with_clm(roi, params) for roi, params in estimates]
         regularized = [(roi, self.shape.regularize_params(params)) for roi, params in estimates]
         return run_stages(self.stages[-FINE_STAGE_COUNT - 1 :], self.shape, regularized)
+
+    def is_cascade_method(self, method: str) -> bool:
+        return method != Method.CLM
 
     def _search_coarse_level(self, roi: FaceRoi, params: np.ndarray, landmark_indices: np.ndarray) -> np.ndarray | None:
         """Return None after a small displacement, where the prediction is more accurate than the coarse votes."""

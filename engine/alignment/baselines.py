@@ -74,6 +74,9 @@ class BaselineAligner:
     def refine_fits(self, estimates: Sequence[InitialEstimate], previous: Sequence[Fit], method: str) -> list[Fit]:
         return [self._score_params(roi, self._refine_params(roi, params)) for roi, params in estimates]
 
+    def is_cascade_method(self, method: str) -> bool:
+        return False
+
     def _refine_params(self, roi: FaceRoi, params: np.ndarray) -> np.ndarray:
         """A CLM continues from the predicted shape. A cascade restarts from the mean shape in its box."""
         if self.clm.levels:

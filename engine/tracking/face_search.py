@@ -15,7 +15,7 @@ from mvface.geometry.landmarks import get_center_and_size
 from mvface.geometry.shape_model import get_face_width_px
 from mvface.model_bundle import ModelBundle
 from mvface.tracking.identity import Identity
-from mvface.tracking.initialization import MIN_SCORE_VIDEO, verify_detections
+from mvface.tracking.initialization import verify_detections
 from mvface.tracking.track import Track
 
 _LOCAL_REDETECTION_WINDOW_S = 0.5  # for this long after a face is lost, its last position is scanned in every frame
@@ -44,12 +44,11 @@ class FaceSearch:
         tracks: Sequence[Track],
         lost_identities: Sequence[Identity],
         min_size_ratio: float,
-        min_score: float,
     ) -> Iterator[Fit]:
         """Lazily yield the untracked faces in the scans that are due.
 
         The last positions of `lost_identities` are scanned first. While there are none, faces under `min_size_ratio`
-        of the largest track are not scanned for. For `min_score`, see `verify_detections`.
+        of the largest track are not scanned for.
         """
         detector = self._models.detector
         all_tracks_active = bool(tracks) and not lost_identities
@@ -60,13 +59,13 @@ class FaceSearch:
         nearby = (proposal for lost in lost_identities for proposal in detector.detect_near_box(image, lost.last_box))
         detections = itertools.chain(nearby, detector.detect_faces(image, levels, self._history))
         has_upright_face = bool(tracks)
-        for fit in self._verify_detections(image, time_s, detections, tracks, min_score):
+        for fit in self._verify_detections(image, time_s, detections, tracks):
             has_upright_face = True
             yield fit
         if not has_upright_face:
             levels = self._sideways_scheduler.take_due_levels(image, time_s, True, _MIN_SIDEWAYS_FACE_PX)
             sideways_detections = detector.detect_sideways_faces(image, levels, self._history)
-            yield from self._verify_detections(image, time_s, sideways_detections, tracks, min_score)
+            yield from self._verify_detections(image, time_s, sideways_detections, tracks)
 
     def find_larger_face(self, image: np.ndarray, time_s: float, tracks: Sequence[Track]) -> Fit | None:
         """Return a face that is much larger than the smallest of `tracks`, once two consecutive scans have found it."""
@@ -82,7 +81,7 @@ class FaceSearch:
             if get_center_and_size(detection.box)[2] >= _REPLACEMENT_PROPOSAL_RATIO * smallest_px
         )
         was_seen, self._was_larger_face_seen = self._was_larger_face_seen, False
-        for fit in self._verify_detections(image, time_s, detections, tracks, MIN_SCORE_VIDEO):
+        for fit in self._verify_detections(image, time_s, detections, tracks):
             if get_face_width_px(fit.params) >= _REPLACEMENT_WIDTH_RATIO * smallest_px:
                 self._was_larger_face_seen = True
                 return fit if was_seen else None
@@ -94,8 +93,7 @@ class FaceSearch:
         time_s: float,
         detections: Iterable[Detection],
         tracks: Sequence[Track],
-        min_score: float,
     ) -> Iterator[Fit]:
         self._rejections.set_time(time_s)
         tracked_boxes = [track.box for track in tracks]
-        return verify_detections(self._models.aligner, image, detections, min_score, self._rejections, tracked_boxes)
+        return verify_detections(self._models.aligner, image, detections, self._rejections, tracked_boxes)

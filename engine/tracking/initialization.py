@@ -12,9 +12,9 @@ from mvface.detection.rejection_cache import RejectionCache
 from mvface.geometry.landmarks import EYES, Box, are_duplicate_boxes, compute_bounding_box, get_center_and_size
 from mvface.geometry.shape_model import get_face_width_px
 
-# Thresholds on the cascade's confidence times the square root of the detector's score.
-MIN_SCORE_IMAGE = 0.4  # from 0.32 to 0.4, three in four fits are false
-MIN_SCORE_VIDEO = 0.5  # higher, because a later frame may give a better view
+# Of the cascade's confidence times the square root of the detector's score. From 0.32 to 0.4, three in four fits are
+# false. Images and videos share it, so that a tracker finds every face that `fit` does.
+_MIN_SCORE = 0.4
 
 # A proposal ends after a coarse stage whose confidence times the squared score is below this, as most false ones do.
 _EARLY_EXIT_PRODUCT = 0.004
@@ -39,7 +39,6 @@ def verify_detections(
     aligner: Aligner,
     image: np.ndarray,
     detections: Iterable[Detection],
-    min_score: float,
     rejections: RejectionCache,
     known_boxes: Sequence[Box] = (),
 ) -> Iterator[Fit]:
@@ -49,7 +48,6 @@ def verify_detections(
         aligner: Aligns each proposal, and gives its confidence.
         image: The image that the detections are in.
         detections: Proposals, in order of priority.
-        min_score: `MIN_SCORE_IMAGE` or `MIN_SCORE_VIDEO`.
         rejections: Proposals in backoff are skipped, and new rejections are added.
         known_boxes: Faces that are already tracked, and so are not yielded.
     """
@@ -59,7 +57,7 @@ def verify_detections(
         return any(are_duplicate_boxes(box, other) for other in boxes)
 
     for detection in detections:
-        min_confidence = min_score / math.sqrt(detection.score)
+        min_confidence = _MIN_SCORE / math.sqrt(detection.score)
         if min_confidence > 1 or is_duplicate(detection.box) or rejections.is_in_backoff(detection):
             continue
         fit = aligner.initialize_fit(image, detection.box, detection.roll_rad, _EARLY_EXIT_PRODUCT / detection.score**2)

@@ -7,9 +7,10 @@ import numpy as np
 from mvface.face import Pose, Position
 from mvface.utils.jit import jit_helper, jit_kernel
 
-_MIN_CUTOFF_HZ = 0.5
-_SPEED_COEFFICIENT = 35.0  # beta: cutoff in Hz per face width per second
-_DERIVATIVE_CUTOFF_HZ = 3.0
+_MIN_CUTOFF_HZ = 0.35
+_SPEED_COEFFICIENT = 70.0  # beta: cutoff in Hz per face width per second
+_NOISE_WIDTHS_PER_S = 0.2  # below this speed, which noise alone can reach, the cutoff rises only with the cube
+_DERIVATIVE_CUTOFF_HZ = 5.0
 # The change of pitch, yaw, roll (degrees), x and y (mm) that counts as one face width, and of z as a fraction of z.
 _POSE_UNITS_PER_WIDTH = np.array([200.0, 200.0, 200.0, 140.0, 140.0, 3.0])
 _ROLL, _Z = 2, 5
@@ -48,7 +49,8 @@ def compute_alpha(cutoff_hz: float, elapsed_s: float) -> float:
 
 @jit_helper
 def _compute_adaptive_alpha(widths_per_s: float, elapsed_s: float, strength: float) -> float:
-    return compute_alpha((_MIN_CUTOFF_HZ + _SPEED_COEFFICIENT * widths_per_s) / strength, elapsed_s)
+    speed = widths_per_s**3 / (widths_per_s**2 + _NOISE_WIDTHS_PER_S**2)
+    return compute_alpha((_MIN_CUTOFF_HZ + _SPEED_COEFFICIENT * speed) / strength, elapsed_s)
 
 
 @jit_kernel

@@ -14,7 +14,7 @@ from mvface.imaging.validation import validate_box, validate_image
 from mvface.model_bundle import ModelBundle, load_models
 from mvface.tracking.config import TrackerConfig
 from mvface.tracking.face_estimator import FaceEstimator, FaceState
-from mvface.tracking.initialization import MIN_SCORE_IMAGE, verify_detections
+from mvface.tracking.initialization import verify_detections
 
 _MAX_UNCONDITIONAL_PIXEL_COUNT = 600_000  # larger pyramid levels, which a 1080p image lacks, may be skipped
 
@@ -71,7 +71,7 @@ def _detect_and_align(bundle: ModelBundle, image: np.ndarray, smallest_share: fl
 
     for detect in (bundle.detector.detect_faces, bundle.detector.detect_sideways_faces):
         proposals = generate_proposals(detect)
-        for face_fit in verify_detections(bundle.aligner, image, proposals, MIN_SCORE_IMAGE, RejectionCache()):
+        for face_fit in verify_detections(bundle.aligner, image, proposals, RejectionCache()):
             fits.append(face_fit)
         if fits:
             break

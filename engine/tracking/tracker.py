@@ -18,7 +18,6 @@ from mvface.tracking.config import DEFAULT_CONFIG, TrackerConfig
 from mvface.tracking.face_estimator import FaceEstimator
 from mvface.tracking.face_search import FaceSearch
 from mvface.tracking.identity import MAX_MOTION_GAP_S, Appearance
-from mvface.tracking.initialization import MIN_SCORE_IMAGE, MIN_SCORE_VIDEO
 from mvface.tracking.reidentification import IdentityRegistry
 from mvface.tracking.scene_change import SceneChangeDetector
 from mvface.tracking.track import Track
@@ -74,7 +73,7 @@ class Tracker:
         self._identities = IdentityRegistry(self._models.signature_basis, keeps_archive=not self._is_live)
         self._search = FaceSearch(self._models, self._is_live)
         self._scene_changes = SceneChangeDetector()
-        self._cut_count = 0  # of consecutive frames that are scene cuts
+        self._is_cut = False  # whether the latest frame is a scene cut
         self._time_s = self._last_drop_s = -math.inf
         self._interval_s = math.inf
         self._frame_shape: tuple[int, ...] = ()
@@ -103,7 +102,7 @@ class Tracker:
         image, config = validate_image(image), self.config
         elapsed_s = self._start_frame(image, time_s, config.max_faces)
         # A live source is never a slide show, and noise in the dark must not cause a full scan of every frame.
-        is_abrupt = self._scene_changes.detect_abrupt_change(image, self._cut_count > 0 and not self._is_live)
+        is_abrupt = self._scene_changes.detect_abrupt_change(image, self._is_cut and not self._is_live)
         motion_s = 0.0 if is_abrupt else elapsed_s  # no motion is predicted across a possible cut
 
         estimates = [track.predict_estimate(image, motion_s) for track in self._tracks]
@@ -161,7 +160,7 @@ class Tracker:
         aligner, tracks = self._models.aligner, self._tracks.copy()
         fits = aligner.refine_fits(estimates, [track.fit for track in tracks], method) if tracks else []
         for track, (_, predicted), fit in zip(tracks, estimates, fits, strict=True):
-            if not track.update_fit(fit, image, elapsed_s, aligner):
+            if not track.update_fit(fit, image, elapsed_s, aligner, method):
                 is_fast = compute_rigid_displacement(track.fit.params, predicted) > _MIN_FAST_DISPLACEMENT
                 is_fast |= not track.appearance.is_reliable  # a blurred fit also resets the track's velocity
                 self._end_track(track, may_have_jumped=is_fast or self._time_s - self._last_drop_s <= MAX_MOTION_GAP_S)
@@ -186,21 +185,17 @@ class Tracker:
             elif is_abrupt:
                 track.identity.face_state.reset_filters()
         has_identity_changed = len(self._tracks) < track_count
-        self._cut_count = self._cut_count + 1 if is_abrupt and (has_identity_changed or not self._tracks) else 0
-        if self._cut_count:
+        self._is_cut = is_abrupt and (has_identity_changed or not self._tracks)
+        if self._is_cut:
             self._identities.mark_scene_cut()
-        if self._cut_count or has_identity_changed:
+        if self._is_cut or has_identity_changed:
             self._search = FaceSearch(self._models, self._is_live)
 
     def _detect_faces(self, image: np.ndarray, config: TrackerConfig) -> None:
         """Give the free slots to new faces or, if there is none, replace the smallest face by a much larger one."""
         if free_slot_count := config.max_faces - len(self._tracks):
             lost = [identity for identity in self._identities.lost_identities if not identity.is_before_cut]
-            # Consecutive cuts are a slide show, in which no later frame will give a better view of a face.
-            min_score = MIN_SCORE_IMAGE if self._cut_count > 1 else MIN_SCORE_VIDEO
-            faces = self._search.find_new_faces(
-                image, self._time_s, self._tracks, lost, config.smallest_share, min_score
-            )
+            faces = self._search.find_new_faces(image, self._time_s, self._tracks, lost, config.smallest_share)
             if fits := list(itertools.islice(faces, free_slot_count)):
                 self._start_tracks(fits)
         elif larger_fit := self._search.find_larger_face(image, self._time_s, self._tracks):
