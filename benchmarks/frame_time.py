@@ -19,7 +19,7 @@ _PROFILED_FUNCTIONS = {
     "Warping and patch extraction": "mvface.alignment.cascade.sample_patches",
     "Cascade networks": "mvface.alignment.cascade.Stage.refine_batch",
     "Appearance descriptor for re-identification": "mvface.tracking.identity.compute_descriptor",
-    "Eye crops and network": "mvface.attributes.gaze.GazeModel.measure_eyes",
+    "Eye crops and network": "mvface.attributes.eye_network.EyeNetwork.measure_eyes",
     "Action units": "mvface.attributes.action_units.ActionUnitModel.estimate_action_units",
     "Head pose, 3D landmarks, region and smoothing": "mvface.tracking.face_estimator.FaceEstimator.estimate_faces",
     "Motion prediction, validation and the remainder": "mvface.tracking.tracker.Tracker.update",

@@ -27,6 +27,7 @@ ACTION_UNIT_NAMES = {  # by their numbers in the Facial Action Coding System
 }
 ACTION_UNITS = tuple(ACTION_UNIT_NAMES)
 SMILE_ACTION_UNIT = 12
+CLOSED_OPENNESS = 0.2  # an eye is closed up to this openness, as in PERCLOS
 ACTIVE_PROBABILITY = 0.5  # an action unit counts as active from this probability
 
 

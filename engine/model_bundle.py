@@ -22,8 +22,8 @@ from mvface.alignment.cascade import Stage
 from mvface.alignment.clm.hough_forest import Forests
 from mvface.alignment.clm.search import ConstrainedLocalModel, SearchOptions
 from mvface.attributes.action_units import ActionUnitModel
-from mvface.attributes.eye_state import EyeStateClassifier
-from mvface.attributes.gaze import GazeModel
+from mvface.attributes.eye_classifier import EyeClassifier
+from mvface.attributes.eye_network import EyeNetwork
 from mvface.attributes.head_pose import PoseModel
 from mvface.attributes.landmarks_3d import Landmark3dModel
 from mvface.detection.detector import Detector
@@ -33,7 +33,7 @@ from mvface.geometry.shape_model import ShapeModel
 from mvface.imaging.patches import PatchLayout
 from mvface.utils.onnx_session import Session, open_session
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_FILE = "manifest.json"
 SHAPE_FILE = "shape.npz"
 DETECTOR_FILE = "detector.onnx"
@@ -81,9 +81,8 @@ class ModelBundle:
         clm: The MV-CLM.
         aligner: Runs `stages` and `clm`: the production aligner, or a paper's baseline.
         signature_basis: The variation that re-identification ignores.
-        eye_state: Optional. An optional component is None if the manifest does not list its file, and so are the
+        eyes: Optional. An optional component is None if the manifest does not list its file, and so are the
             `Face` fields that depend on it.
-        gaze: Optional. It replaces `eye_state`, which is then not loaded.
         landmarks_3d: Optional.
         action_units: Optional.
     """
@@ -98,8 +97,7 @@ class ModelBundle:
     clm: ConstrainedLocalModel
     aligner: Aligner
     signature_basis: SignatureBasis
-    eye_state: EyeStateClassifier | None
-    gaze: GazeModel | None
+    eyes: EyeNetwork | EyeClassifier | None
     landmarks_3d: Landmark3dModel | None
     action_units: ActionUnitModel | None
 
@@ -160,28 +158,25 @@ def _load_bundle(directory: Path, manifest_json: bytes) -> ModelBundle:
         bundled = load_models()
         clm = ConstrainedLocalModel(shape, regions, level_loaders, BASELINE_SEARCH_OPTIONS)
         aligner = BaselineAligner(shape, stages, clm, bundled.shape, bundled.stages[-1])
-        detector, eye_state, gaze = bundled.detector, bundled.eye_state, bundled.gaze
+        detector, eyes = bundled.detector, bundled.eyes
     else:
         clm = ConstrainedLocalModel(shape, regions, level_loaders, SearchOptions())
         aligner = CascadeClmAligner(shape, stages, clm)
         detector = Detector(reader.read_network(DETECTOR_FILE))
-        gaze = GazeModel(reader.read_network(GAZE_FILE)) if reader.has_file(GAZE_FILE) else None
-        needs_eye_state = reader.has_file(EYES_FILE) and not gaze
-        eye_state = EyeStateClassifier(reader.read_network(EYES_FILE)) if needs_eye_state else None
+        eyes = reader.read_eyes()
 
     return ModelBundle(
         model_hash=hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest(),
         shape=shape,
         regions=regions,
-        pose=PoseModel(arrays["pose_weights"]),
+        pose=PoseModel(shape, arrays["pose_weights"]),
         annotation_bias=arrays["lean"],
         detector=detector,
         stages=stages,
         clm=clm,
         aligner=aligner,
         signature_basis=reader.read_signature_basis(),
-        eye_state=eye_state,
-        gaze=gaze,
+        eyes=eyes,
         landmarks_3d=reader.read_optional_model(Landmark3dModel, LANDMARKS_3D_FILE, LANDMARKS_3D_KEYS),
         action_units=reader.read_optional_model(ActionUnitModel, ACTION_UNITS_FILE, ACTION_UNITS_KEYS),
     )
@@ -218,6 +213,11 @@ class _DirectoryReader:
             reader = _DirectoryReader(directory, json.loads((directory / MANIFEST_FILE).read_bytes()))
         arrays = reader.read_arrays(SIGNATURE_BASIS_FILE)
         return SignatureBasis(*(arrays[key].astype(np.float32) for key in SIGNATURE_BASIS_KEYS))
+
+    def read_eyes(self) -> EyeNetwork | EyeClassifier | None:
+        if self.has_file(GAZE_FILE):
+            return EyeNetwork(self.read_network(GAZE_FILE))
+        return EyeClassifier(self.read_network(EYES_FILE)) if self.has_file(EYES_FILE) else None
 
     def read_stages(self) -> tuple[Stage, ...]:
         return tuple(

@@ -19,6 +19,7 @@ import mvface
 
 COMMAND = [sys.executable, "-m", "mvface.app"]
 FORMAT1_DIRECTORY = Path(__file__).with_name("fixtures") / "format1"  # files as version 0.1.0 stored them
+FORMAT2_DIRECTORY = FORMAT1_DIRECTORY.with_name("format2")  # and version 0.2.0
 SEEDS = st.integers(0, 2**32 - 1)
 
 

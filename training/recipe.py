@@ -123,16 +123,6 @@ class DetectorRecipe:
 
 
 @dataclass(frozen=True)
-class EyeRecipe:
-    """The eye state classifier."""
-
-    epoch_count: int = 10
-    faces_per_epoch: int = 12000
-    batch_size: int = 256
-    learning_rate: float = 6e-3
-
-
-@dataclass(frozen=True)
 class LevelRecipe:
     """One resolution level of the MV-CLM.
 
@@ -214,7 +204,6 @@ class Recipe:
     forests: ForestRecipe = ForestRecipe()
     teacher: TeacherRecipe = TeacherRecipe()
     fine_tuning_phases: tuple[TrainingPhase, ...] = _FINE_TUNING_PHASES
-    eyes: EyeRecipe = EyeRecipe()
 
     def scale_budget(self, budget_scale: float) -> Recipe:
         """Return a recipe for the same models, trained on about `budget_scale` times as many samples."""
@@ -252,12 +241,6 @@ class Recipe:
                 faces_per_epoch=scale_epoch_size(self.teacher.faces_per_epoch),
                 batch_size=scale_batch_size(self.teacher.batch_size),
             ),
-            eyes=replace(
-                self.eyes,
-                epoch_count=scale_epoch_count(self.eyes.epoch_count),
-                faces_per_epoch=scale_epoch_size(self.eyes.faces_per_epoch),
-                batch_size=scale_batch_size(self.eyes.batch_size),
-            ),
             detector=replace(
                 self.detector,
                 epoch_count=scale_epoch_count(self.detector.epoch_count),
@@ -278,7 +261,7 @@ FINE_TUNING_RECIPE = Recipe(
     fine_tuning_phases=(
         TrainingPhase(
             "fine-tuning",
-            epoch_counts=(20, 16, 26, 72),
+            epoch_counts=(20, 16, 18, 46),
             learning_rate=2.5e-3,
             sampling=SamplingConfig(
                 pseudo_label_weight=0.1,

@@ -14,9 +14,8 @@ from mvface.detection.detector import Detector
 from mvface.geometry.landmarks import compute_bounding_box
 from mvface.geometry.pose_regions import RegionMap
 from mvface.geometry.shape_model import ShapeModel
-from mvface.model_bundle import DETECTOR_FILE, EYES_FILE
+from mvface.model_bundle import DETECTOR_FILE
 from mvface.training.attributes.components import train_optional_components
-from mvface.training.attributes.eye_state import train_eye_classifier
 from mvface.training.attributes.head_pose import build_pose_model, build_region_map
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.augmentation.depth_regressor import DepthRegressor
@@ -93,7 +92,7 @@ class BundleTrainer:
             bundle.write_shape_file(shape_model, self._region_map, self._build_pose_model(stages), bias.mean)
             bundle.record_recipe(self._recipe)
             add_signature_basis(self._data, bundle)
-            train_optional_components(run, self._recipe.budget_scale, self._data.directory, bundle)
+            train_optional_components(run, self._recipe.budget_scale, self._data.path, bundle)
 
     def _read_faces(self, label_path: Path | None) -> list[LabeledFace]:
         """Return the human-labeled faces, followed by any pseudo-labeled ones."""
@@ -122,9 +121,8 @@ class BundleTrainer:
         return shape_model, build_region_map(shape_model, self._data.faces)
 
     def _prepare_initial_models(self, bundle: BundleWriter) -> InitialModels:
-        """Train the detector, forests, eye classifier and initial cascade."""
+        """Train the detector, forests and initial cascade."""
         run, recipe, shape_model, augmenter = self._run, self._recipe, self._shape_model, self._augmenter
-        eye_crops, eyes_path = self._data.read_eye_crops(), bundle.directory / EYES_FILE
 
         def train_detector_and_mine() -> list[np.ndarray]:
             self._train_detector(bundle.directory)
@@ -134,11 +132,10 @@ class BundleTrainer:
         tasks: list[Callable[[], Any]] = [
             train_detector_and_mine,
             partial(train_forests, run, recipe.forests, shape_model, self._region_map, augmenter),
-            partial(train_eye_classifier, run, recipe.eyes, eye_crops, shape_model, augmenter, eyes_path),
             partial(self._cascade.train_stages, augmenter),
         ]
         hard_negatives: list[np.ndarray]
-        hard_negatives, forests, _, initial_stages = run_tasks(tasks, run.shares_gpu)
+        hard_negatives, forests, initial_stages = run_tasks(tasks, run.shares_gpu)
         bundle.write_forests(forests)
         self._cascade.set_initial_stages(initial_stages)
         return InitialModels(hard_negatives, [])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mvface.alignment.cascade import Fit
 from mvface.face import Pose, Position
-from mvface.geometry.camera import CameraIntrinsics
-from mvface.geometry.rotation import Vector3, axes_to_euler
-from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT
+from mvface.geometry.camera import CameraIntrinsics, rectify_points
+from mvface.geometry.rotation import Vector3, axes_to_euler, rotate_to_camera_axes
+from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, compute_params, to_image_frame
 from mvface.utils.jit import jit_allocating_helper, jit_kernel
 
 OUTER_EYE_CORNER_DISTANCE_MM = 90.0  # of a typical adult; every length in millimeters assumes this head
@@ -20,16 +21,27 @@ class PoseModel:
     """A ridge regression on `compute_polynomial_features`.
 
     Attributes:
+        shape: Gives the params of the landmarks after `rectify_points`.
         weights: (features, 9). The outputs are in the model frame, with z toward the camera: the head's x and y axes,
             the x and y of its 3D centroid, and the logarithm of the millimeters per unit.
     """
 
+    shape: ShapeModel
     weights: np.ndarray
 
-    def estimate_pose(self, params: np.ndarray, intrinsics: CameraIntrinsics) -> tuple[Pose, Position, float]:
+    def estimate_pose(self, fit: Fit, intrinsics: CameraIntrinsics) -> tuple[Pose, Position, float]:
         """Return the rotation, the position, and the millimeters per model-frame unit, which grow as the head turns."""
         focal_px, center_x, center_y = intrinsics
-        angles_deg, position, mm_per_unit = _regress_pose(self.weights, params, float(focal_px), center_x, center_y)
+        angles_deg, position, mm_per_unit = _regress_pose(
+            self.shape.mean,
+            self.shape.modes,
+            self.weights,
+            fit.params,
+            fit.model_points,
+            float(focal_px),
+            center_x,
+            center_y,
+        )
         return Pose(*angles_deg), Position(*position), mm_per_unit
 
 
@@ -51,8 +63,17 @@ def compute_polynomial_features(params: np.ndarray) -> np.ndarray:
 
 @jit_kernel
 def _regress_pose(
-    weights: np.ndarray, params: np.ndarray, focal_px: float, center_x: float, center_y: float
+    mean: np.ndarray,
+    modes: np.ndarray,
+    weights: np.ndarray,
+    params: np.ndarray,
+    model_points: np.ndarray,
+    focal_px: float,
+    center_x: float,
+    center_y: float,
 ) -> tuple[Vector3, Vector3, float]:
+    points, sight = rectify_points(to_image_frame(params, model_points), focal_px, center_x, center_y)
+    params = compute_params(mean, modes, points)
     features = compute_polynomial_features(params)
     outputs = np.empty(weights.shape[1], np.float32)
     for j in range(len(outputs)):
@@ -69,5 +90,5 @@ def _regress_pose(
     y_axis = cos * outputs[3] - sin * outputs[4], sin * outputs[3] + cos * outputs[4], -outputs[5]
     mm_per_unit = math.exp(outputs[8])
     mm_per_px = mm_per_unit / max(math.hypot(params[0], params[1]), 1e-6)
-    position = (x - center_x) * mm_per_px, (y - center_y) * mm_per_px, focal_px * mm_per_px
+    position = rotate_to_camera_axes((x * mm_per_px, y * mm_per_px, focal_px * mm_per_px), sight)
     return axes_to_euler(x_axis, y_axis), position, mm_per_unit

@@ -113,8 +113,4 @@ def _observe_face(face: Face) -> Observation:
     head = Direction(face.raw_pose.yaw, face.raw_pose.pitch)  # unlike `pose`, it does not depend on the smoothing
     gaze = face.gaze and Direction(face.gaze.yaw, face.gaze.pitch)
     is_mouth_visible = sum(face.point_confidence[_LIPS].tolist()) > _MIN_LIP_CONFIDENCE * len(OUTER_LIPS)
-    eyes = face.right_eye, face.left_eye
-    min_eye_openness = min((eye.openness for eye in eyes if eye.openness is not None), default=None)
-    return Observation(
-        head, face.eye_openness, face.mouth_opening, gaze, face.action_units, is_mouth_visible, min_eye_openness
-    )
+    return Observation(head, face.eye_openness, face.mouth_opening, gaze, face.action_units, is_mouth_visible)

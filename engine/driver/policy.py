@@ -154,7 +154,7 @@ class DriverPolicy:
             drop_deg = forward and forward.head.pitch_deg - observation.direction.pitch_deg
             are_eyes_open = (observation.eye_openness or 0) > self._settings.open_again_above
             has_expression = self._expression_detector.update(observation, are_eyes_open, elapsed_s)
-            self._closure_timer.update(observation, drop_deg, has_expression, time_s)
+            self._closure_timer.update(observation.eye_openness, drop_deg, has_expression, time_s)
             is_squinting = has_expression and (observation.eye_openness or 0) < self._settings.blink_below
             if is_squinting or self._closure_timer.get_trigger(self._settings.microsleep_s, time_s):
                 observation = observation._replace(gaze=None)  # such eyelids resemble a downward gaze

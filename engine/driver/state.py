@@ -111,7 +111,6 @@ class Observation(NamedTuple):
         gaze: The gaze direction, or None if no iris is visible.
         action_units: As `Face.action_units`.
         is_mouth_visible: False if a hand or a mask hides the lips.
-        min_eye_openness: The lower of the two eyes' own openness, or None if neither has one.
     """
 
     direction: Direction
@@ -120,7 +119,6 @@ class Observation(NamedTuple):
     gaze: Direction | None = None
     action_units: dict[int, float] | None = None
     is_mouth_visible: bool = True
-    min_eye_openness: float | None = None
 
 
 class DriverState(NamedTuple):

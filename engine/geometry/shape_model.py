@@ -69,8 +69,7 @@ class ShapeModel:
 
     def project_points(self, points: np.ndarray) -> np.ndarray:
         """Return the params that best describe the landmarks `points`."""
-        similarity, aligned = align_shape(points, self.mean)
-        return np.concatenate([similarity, self.modes @ (aligned - self.mean).ravel()]).astype(np.float32)
+        return compute_params(self.mean, self.modes, np.ascontiguousarray(points, np.float32))
 
     def compute_gap_gradients(self, upper: np.ndarray | list[int], lower: np.ndarray | list[int]) -> np.ndarray:
         """Return the (pairs, modes) derivatives of the vertical gaps from the `upper` to the `lower` landmarks."""
@@ -108,7 +107,9 @@ class ShapeModel:
     def _mirror_matrix(self) -> np.ndarray:
         matrix = np.diag(np.r_[1, -1, -1, 1, np.zeros(len(self.modes))]).astype(np.float32)
         flipped = np.array([mirror_points(mode.reshape(-1, 2)).ravel() for mode in self.modes])
-        matrix[SIMILARITY_PARAM_COUNT:, SIMILARITY_PARAM_COUNT:] = self.modes @ flipped.T
+        # Not BLAS, whose rounding depends on its thread count. The stages' 8-bit inputs turn any difference into a
+        # whole quantization step, which the next frame starts from.
+        matrix[SIMILARITY_PARAM_COUNT:, SIMILARITY_PARAM_COUNT:] = np.einsum("ik,jk->ij", self.modes, flipped)
         return matrix
 
     def initialize_from_box(self, box: Box, roll_rad: float = 0.0) -> np.ndarray:
@@ -137,6 +138,31 @@ def align_shape(points: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, 
     scale_rotation = complex(np.vdot(target, shape - center) / np.vdot(target, target))
     similarity = np.array([scale_rotation.real, scale_rotation.imag, center.real, center.imag])
     return similarity, ((shape - center) / scale_rotation).view(np.float64)
+
+
+@jit_kernel
+def compute_params(mean: np.ndarray, modes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The kernel of `ShapeModel.project_points`."""
+    center_x = center_y = cos = sin = squared_norm = 0.0
+    for i in range(len(mean)):
+        center_x, center_y = center_x + points[i, 0] / len(mean), center_y + points[i, 1] / len(mean)
+    for i in range(len(mean)):
+        x, y = points[i, 0] - center_x, points[i, 1] - center_y
+        cos, sin = cos + mean[i, 0] * x + mean[i, 1] * y, sin + mean[i, 0] * y - mean[i, 1] * x
+        squared_norm += mean[i, 0] * mean[i, 0] + mean[i, 1] * mean[i, 1]
+    cos, sin = cos / squared_norm, sin / squared_norm
+    residuals, inverse_area = np.empty(2 * len(mean), np.float32), 1 / (cos * cos + sin * sin)
+    for i in range(len(mean)):
+        x, y = (points[i, 0] - center_x) * inverse_area, (points[i, 1] - center_y) * inverse_area
+        residuals[2 * i], residuals[2 * i + 1] = cos * x + sin * y - mean[i, 0], cos * y - sin * x - mean[i, 1]
+    params = np.empty(SIMILARITY_PARAM_COUNT + len(modes), np.float32)
+    params[0], params[1], params[2], params[3] = cos, sin, center_x, center_y
+    for mode in range(len(modes)):
+        weight = np.float32(0)
+        for i in range(len(residuals)):
+            weight += modes[mode, i] * residuals[i]
+        params[SIMILARITY_PARAM_COUNT + mode] = weight
+    return params
 
 
 @jit_kernel

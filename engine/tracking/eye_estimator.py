@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvface.attributes.eye_state import EyelidBaseline
-from mvface.attributes.gaze import GAZE_WEIGHT, IRIS_X, IRIS_Y, PITCH, VISIBILITY, YAW
-from mvface.face import Eye, Gaze
+from mvface.attributes.eye_network import GAZE_WEIGHT, IRIS_X, IRIS_Y, PITCH, YAW
+from mvface.face import CLOSED_OPENNESS, Eye, Gaze
 from mvface.imaging.eye_crops import get_eye_center
 from mvface.tracking.one_euro_filter import compute_alpha
 from mvface.utils.jit import jit_kernel
+from mvface.utils.running_mean import RunningMeanGain
 
 _FIXATION_CUTOFF_HZ = 1.0
 _NOISE_DEG = 1.5  # the cutoff rises with the cube of a change in these units, so a saccade passes within one frame
-_MIN_GAP_RATIO = 0.4  # a squint or a downward glance narrows the gap further, but is not a closure
-_MIN_WIDE_OPENNESS = 0.7  # those narrow both eyes, so beside an eye this open `_MIN_GAP_RATIO` does not apply
-_MIN_IRIS_OPENNESS = 0.2
-_CLOSED_EYE_WEIGHT = 0.1  # relative to an open eye's 1.1, so that a wink does not close `eye_openness`
+_DEFAULT_BASELINE_GAP_MM, _MIN_BASELINE_GAP_MM = 8.0, 4.0
+_BASELINE_UPDATE_PROBABILITY = 0.8
+_BASELINE_TIME_CONSTANT_S = 20.0
 
 
 class EyeResults(NamedTuple):
@@ -29,56 +28,57 @@ class EyeResults(NamedTuple):
     left_eye: Eye = Eye()
 
 
+class _OpennessScale:
+    """Maps one eye's state and eyelid gap to its openness, relative to the gap that it usually has when open."""
+
+    def __init__(self) -> None:
+        self._baseline_mm = _DEFAULT_BASELINE_GAP_MM
+        self._gain = RunningMeanGain(_BASELINE_TIME_CONSTANT_S)
+
+    def compute_openness(self, open_probability: float, gap_mm: float, elapsed_s: float) -> float:
+        """Return at most `CLOSED_OPENNESS` for a closed eye, and more for an open one. Update the baseline."""
+        if open_probability <= 0.5:
+            return CLOSED_OPENNESS * 2 * open_probability
+        if open_probability > _BASELINE_UPDATE_PROBABILITY and elapsed_s > 0:
+            deviation_mm = max(gap_mm, _MIN_BASELINE_GAP_MM) - self._baseline_mm
+            self._baseline_mm += self._gain.advance_time(elapsed_s) * deviation_mm
+        gap_ratio = min(max(gap_mm, 0.1) / self._baseline_mm, 1.0)
+        return CLOSED_OPENNESS + (1 - CLOSED_OPENNESS) * (2 * open_probability - 1) * gap_ratio
+
+
 class EyeEstimator:
     """Holds one person's baseline eyelid gaps and gaze filter."""
 
     def __init__(self) -> None:
-        self._baselines = EyelidBaseline(), EyelidBaseline()
+        self._scales = _OpennessScale(), _OpennessScale()
         self._filtered = np.zeros((2, GAZE_WEIGHT + 1))
 
     def estimate_eyes(
         self, measurements: np.ndarray, landmarks: np.ndarray, elapsed_s: float, strength: float
     ) -> EyeResults:
-        """Return the results of one frame.
+        """Return the results of one frame. The face's openness is its more open eye's, so a wink is not a closure.
 
         Args:
-            measurements: The face's entry in the result of `GazeModel.measure_eyes`. It is overwritten.
+            measurements: The face's entry in the result of `EyeNetwork.measure_eyes`. It is overwritten.
             landmarks: The reported landmarks, which the iris centers follow.
             elapsed_s: Time since this person's previous frame; 0 restarts the filter and keeps the baselines.
             strength: The smoothing strength; 0 turns smoothing off.
         """
         _filter_measurements(self._filtered, measurements, landmarks, elapsed_s, strength)
-        eyes, rows = [], measurements.tolist()
-        openness_sum = openness_weight_sum = pitch_sum = yaw_sum = gaze_weight_sum = 0.0
-        for row, openness in zip(rows, self._estimate_openness(rows, elapsed_s), strict=True):
-            pitch, yaw, iris_x, iris_y, gaze_weight, visibility, *_ = row
-            if not visibility:
+        eyes, max_openness = [], None
+        pitch_sum = yaw_sum = weight_sum = 0.0
+        for scale, row in zip(self._scales, measurements.tolist(), strict=True):
+            pitch, yaw, iris_x, iris_y, weight, open_probability, gap_mm = row
+            if math.isnan(open_probability):
                 eyes.append(Eye())
                 continue
-            if openness < _MIN_IRIS_OPENNESS:
-                gaze_weight = 0.0
-            eyes.append(Eye(openness, (iris_x, iris_y), Gaze(pitch, yaw)) if gaze_weight else Eye(openness))
-            openness_weight = visibility**2 * (_CLOSED_EYE_WEIGHT + openness)
-            openness_sum += openness_weight * openness
-            openness_weight_sum += openness_weight
-            pitch_sum += gaze_weight * pitch
-            yaw_sum += gaze_weight * yaw
-            gaze_weight_sum += gaze_weight
+            openness = scale.compute_openness(open_probability, gap_mm, elapsed_s)
+            eyes.append(Eye(openness, (iris_x, iris_y), Gaze(pitch, yaw)) if weight else Eye(openness))
+            max_openness = max(openness, max_openness or 0.0)
+            pitch_sum, yaw_sum, weight_sum = pitch_sum + weight * pitch, yaw_sum + weight * yaw, weight_sum + weight
         return EyeResults(
-            openness_sum / openness_weight_sum if openness_weight_sum else None,
-            Gaze(pitch_sum / gaze_weight_sum, yaw_sum / gaze_weight_sum) if gaze_weight_sum else None,
-            *eyes,
+            max_openness, Gaze(pitch_sum / weight_sum, yaw_sum / weight_sum) if weight_sum else None, *eyes
         )
-
-    def _estimate_openness(self, rows: list[list[float]], elapsed_s: float) -> list[float]:
-        """Update the baselines with each eye's measurement in `rows`, and return its openness; 0 if it is hidden."""
-        factors = []
-        for baseline, row in zip(self._baselines, rows, strict=True):
-            visibility, open_probability, gap_mm = row[VISIBILITY:]
-            gap_ratio = baseline.normalize_gap(gap_mm, open_probability, elapsed_s) if visibility else 0.0
-            factors.append((open_probability, min(gap_ratio, 1.0)))
-        min_gap_ratio = 0.0 if max(map(math.prod, factors)) >= _MIN_WIDE_OPENNESS else _MIN_GAP_RATIO
-        return [open_probability * max(gap_ratio, min_gap_ratio) for open_probability, gap_ratio in factors]
 
 
 @jit_kernel

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mvface.alignment.cascade import Fit
-from mvface.attributes.eye_state import EyeOpennessEstimator
 from mvface.attributes.mouth import compute_mouth_opening
 from mvface.face import Face
 from mvface.geometry.camera import CameraIntrinsics
@@ -25,14 +24,12 @@ class FaceState:
     Attributes:
         face_id: The id that is reported.
         region: The last reported pose region.
-        eye_openness: Holds the person's baseline eyelid gap, for models without a gaze network.
         eyes: Holds each eye's baseline and the gaze filter, which restarts together with `filters`.
         filters: The temporal filters. None until the first frame of a track.
     """
 
     face_id: int
     region: int | None = None
-    eye_openness: EyeOpennessEstimator = field(default_factory=EyeOpennessEstimator)
     eyes: EyeEstimator = field(default_factory=EyeEstimator)
     filters: tuple[LandmarkFilter, PoseFilter] | None = None
 
@@ -67,9 +64,8 @@ class FaceEstimator:
         if not fits:
             return []
         models, intrinsics = self.models, CameraIntrinsics.from_image(image, config.focal_px)
-        head_poses = [models.pose.estimate_pose(fit.params, intrinsics) for fit in fits]
-        eye_measurements = models.gaze.measure_eyes(image, fits, head_poses) if models.gaze else None
-        eye_probabilities = models.eye_state.classify_eyes(fits) if models.eye_state else None
+        head_poses = [models.pose.estimate_pose(fit, intrinsics) for fit in fits]
+        eye_measurements = models.eyes.measure_eyes(image, fits, head_poses) if models.eyes else None
         strength, faces = float(config.smoothing), []
         for index, (fit, state) in enumerate(zip(fits, states, strict=True)):
             face_elapsed_s = elapsed_s if state.filters else 0.0
@@ -89,9 +85,6 @@ class FaceEstimator:
             state.region = get_region_with_hysteresis(*region_position, state.region)
             if eye_measurements is not None:
                 eyes = state.eyes.estimate_eyes(eye_measurements[index], landmarks, face_elapsed_s, strength)
-            elif eye_probabilities is not None:
-                probabilities = eye_probabilities[index]
-                eyes = EyeResults(state.eye_openness.estimate_openness(fit, probabilities, mm_per_unit, face_elapsed_s))
             else:
                 eyes = EyeResults()
             landmarks_3d = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import FORMAT1_DIRECTORY, compute_mean_distance, track_images
+from support import FORMAT1_DIRECTORY, FORMAT2_DIRECTORY, compute_mean_distance, track_images
 
 import mvface
 from mvface.model_bundle import FORMAT_VERSION, compute_checksum, load_models
@@ -28,13 +28,22 @@ def test_bundled_weights_are_small_and_contain_no_paths():
 def test_format_1_directory_reproduces_release_results(demo_images, method):
     """The fixture is the model directory of version 0.1.0, and the expected values are that version's output."""
     directory = FORMAT1_DIRECTORY / "models"
-    (face,) = mvface.fit(demo_images[51], models=directory)
+    (face,) = mvface.fit(demo_images[51], models=directory, focal_px=1e5)  # that version ignored perspective
     expected_points = [[246.4, 173.4], [274.5, 298.4], [257.4, 209.1], [241.5, 167.3], [329.1, 177.2], [269.3, 250.3]]
     assert face.landmarks[[0, 8, 30, 36, 45, 66]] == pytest.approx(np.array(expected_points), abs=0.3)
     assert face.pose == pytest.approx((-2.2, 31.7, 2.8), abs=0.3)
     assert (face.region, face.eye_openness) == pytest.approx((1, 1.0), abs=0.03)
     (tracked,) = track_images(demo_images[40:52], method=method, models=directory)[-1]
     assert compute_mean_distance(tracked.landmarks, face.landmarks) < 4
+
+
+def test_format_2_directory_reproduces_release_results(demo_images):
+    """The fixture is the model directory of version 0.2.0, and the expected values are that version's output."""
+    (face,) = mvface.fit(demo_images[51], models=FORMAT2_DIRECTORY / "models", focal_px=1e5)
+    expected_points = [[246.7, 170.8], [273.8, 298.0], [257.8, 207.9], [241.5, 166.9], [329.6, 176.8], [269.2, 249.6]]
+    assert face.landmarks[[0, 8, 30, 36, 45, 66]] == pytest.approx(np.array(expected_points), abs=0.3)
+    assert (*face.pose, *face.gaze) == pytest.approx((-2.7, 31.8, 2.9, -2.8, 39.3), abs=0.5)
+    assert (face.eye_openness, face.action_units[12]) == pytest.approx((1, 1), abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["stage2.onnx", "forests1.npz", "manifest.json"])
@@ -61,9 +70,8 @@ def test_unlisted_optional_component_gives_none_and_changes_model_hash(model_dir
     manifest = json.loads((model_directory / "manifest.json").read_text())
     (model_directory / "manifest.json").write_text(json.dumps(manifest))
     assert load_models(model_directory).model_hash == models.model_hash
-    for name in ("eyes.onnx", "gaze.onnx"):
-        del manifest["sha256"][name]
-        (model_directory / name).unlink()
+    del manifest["sha256"]["gaze.onnx"]
+    (model_directory / "gaze.onnx").unlink()
     (model_directory / "manifest.json").write_text(json.dumps(manifest))
     (face,) = track_images([portrait] * 2, models=model_directory)[-1]
     assert face.eye_openness is None and face.confidence > 0.9

@@ -12,7 +12,7 @@ TRAIN_EXTRA_PACKAGES = ("torch", "scipy", "onnx", "timm")
 # Relative to this directory. Every other test module must run without the `train` extra.
 MODULES_NEEDING_TRAIN_EXTRA = {
     "attributes/test_attribute_trainers.py",
-    "attributes/test_gaze_trainer.py",
+    "attributes/eyes/test_trainer.py",
     "augmentation/test_augmenter.py",
     "baselines/test_cascade.py",
     "baselines/test_networks.py",
@@ -79,7 +79,7 @@ def sample_stage_inputs():
 
 
 @pytest.fixture(scope="session")
-def own_pictures(tmp_path_factory, demo_images):
+def landmark_dataset(tmp_path_factory, demo_images):
     """The minimal data directory: demo frames with model-labelled .pts files."""
     root = tmp_path_factory.mktemp("images")
     for index in range(0, len(demo_images), 3):
@@ -90,7 +90,7 @@ def own_pictures(tmp_path_factory, demo_images):
 
 
 @pytest.fixture(scope="session")
-def toy_data(tmp_path_factory, demo_images):
+def synthetic_dataset(tmp_path_factory, demo_images):
     """A data directory with every training dataset, made of model-labelled demo frames."""
     root = tmp_path_factory.mktemp("data")
     write_landmark_and_box_datasets(root, [image[::2, ::2] for image in demo_images[::2]])

@@ -13,7 +13,7 @@ from support import compute_mean_distance, track_images, write_clip
 import mvface
 from mvface.app.cli.train import run_label, run_train
 from mvface.errors import MvfaceError
-from mvface.model_bundle import get_bundled_directory, load_models
+from mvface.model_bundle import FORMAT_VERSION, get_bundled_directory, load_models
 from mvface.training.core.run_context import RunContext
 from mvface.training.datasets.training_set import TrainingData
 from mvface.training.fine_tuning import FineTuner
@@ -50,9 +50,9 @@ def get_checkpoint_times(output_directory):
     return {path.name: path.stat().st_mtime_ns for path in (output_directory / "checkpoints").iterdir()}
 
 
-def test_train_builds_loadable_directory_and_resumes_from_checkpoints(toy_data, tmp_path, portrait, capsys):
+def test_train_builds_loadable_directory_and_resumes_from_checkpoints(synthetic_dataset, tmp_path, portrait, capsys):
     training_messages = ("stage 4: epoch 1 of 1", "forests: region 0 trained")
-    train_shipped_recipe(toy_data, tmp_path)
+    train_shipped_recipe(synthetic_dataset, tmp_path)
     log = capsys.readouterr().err
     assert all(message in log for message in training_messages)
     assert list(tmp_path.glob(TEACHER_CHECKPOINT_PATTERN))
@@ -63,17 +63,17 @@ def test_train_builds_loadable_directory_and_resumes_from_checkpoints(toy_data, 
     checkpoint_times = get_checkpoint_times(tmp_path)
 
     with pytest.raises(MvfaceError, match="--overwrite"):
-        train_shipped_recipe(toy_data, tmp_path)
-    train_shipped_recipe(toy_data, tmp_path, overwrite=True)
+        train_shipped_recipe(synthetic_dataset, tmp_path)
+    train_shipped_recipe(synthetic_dataset, tmp_path, overwrite=True)
     log = capsys.readouterr().err
     assert not any(message in log for message in training_messages)
     assert get_checkpoint_times(tmp_path) == checkpoint_times
     assert json.loads((tmp_path / "manifest.json").read_text()) == manifest
 
 
-def test_train_learns_to_track_from_pts_files_alone(own_pictures, demo_images, tmp_path, capsys):
+def test_train_learns_to_track_from_pts_files_alone(landmark_dataset, demo_images, tmp_path, capsys):
     run = RunContext(tmp_path, 0, "", "cpu", Progress(disable=True))
-    BundleTrainer(TrainingData(own_pictures), run, SMALL_RECIPE).train_bundle()
+    BundleTrainer(TrainingData(landmark_dataset), run, SMALL_RECIPE).train_bundle()
     assert "with no fddb/train" in "".join(capsys.readouterr())
     assert not list(tmp_path.glob(TEACHER_CHECKPOINT_PATTERN))  # so no third-party weights are involved
     tracker, shipped_tracker = mvface.Tracker(models=tmp_path), mvface.Tracker()
@@ -89,11 +89,11 @@ def test_train_learns_to_track_from_pts_files_alone(own_pictures, demo_images, t
 
 
 def test_label_reuses_teacher_for_new_footage_and_retrains_it_for_new_negatives(
-    toy_data, demo_images, tmp_path, capsys
+    synthetic_dataset, demo_images, tmp_path, capsys
 ):
     data_path = tmp_path / "data"
     for name in ("300w", "aflw2000", "backgrounds"):
-        shutil.copytree(toy_data / name, data_path / name)
+        shutil.copytree(synthetic_dataset / name, data_path / name)
 
     def label_and_get_log():
         run_label(data_path, None, 0, 0, "cpu", overwrite=True)
@@ -116,10 +116,10 @@ def test_label_reuses_teacher_for_new_footage_and_retrains_it_for_new_negatives(
     assert "teacher: epoch" in label_and_get_log()
 
 
-def test_train_refuses_to_overwrite_shipped_model_directory(own_pictures, tmp_path):
+def test_train_refuses_to_overwrite_shipped_model_directory(landmark_dataset, tmp_path):
     shutil.copy(files("mvface.models") / "manifest.json", tmp_path)
     with pytest.raises(MvfaceError, match="--overwrite"):
-        train_shipped_recipe(own_pictures, tmp_path)
+        train_shipped_recipe(landmark_dataset, tmp_path)
 
 
 def test_train_reports_face_count_of_empty_directory(tmp_path):
@@ -128,20 +128,20 @@ def test_train_reports_face_count_of_empty_directory(tmp_path):
 
 
 def test_base_keeps_the_landmark_models_and_adds_the_components_that_have_labels(
-    toy_data, own_pictures, tmp_path, portrait
+    synthetic_dataset, landmark_dataset, tmp_path, portrait
 ):
     base_directory = Path(__file__).parents[1] / "fixtures/format1/models"
     with pytest.raises(MvfaceError, match="--base has nothing to train"):
-        run_train(own_pictures, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, None, get_bundled_directory())
-    run_train(toy_data, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
+        run_train(landmark_dataset, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, None, get_bundled_directory())
+    run_train(synthetic_dataset, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
     (base_face,), (face,) = mvface.fit(portrait, models=base_directory), mvface.fit(portrait, models=tmp_path)
     assert (face.landmarks == base_face.landmarks).all()
     assert base_face.landmarks_3d is None and face.landmarks_3d.shape == (68, 3) and face.gaze is None
 
 
-def test_base_gives_an_older_directory_its_own_signature_basis(own_pictures, tmp_path, portrait, models):
+def test_base_gives_an_older_directory_its_own_signature_basis(landmark_dataset, tmp_path, portrait, models):
     base_directory = Path(__file__).parents[1] / "fixtures/format1/models"
-    run_train(own_pictures, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
+    run_train(landmark_dataset, tmp_path, RecipeName.SHIPPED, 0, 0, "cpu", False, base_directory=base_directory)
     mean, components = load_models(tmp_path).signature_basis
     assert not np.allclose(mean, models.signature_basis.mean, atol=0.01)
     assert len(components) and components @ components.T == pytest.approx(np.eye(len(components)), abs=1e-4)
@@ -149,21 +149,25 @@ def test_base_gives_an_older_directory_its_own_signature_basis(own_pictures, tmp
     assert [face.id for face in frames[-1]] == [0]
 
 
-def test_fine_tuning_starts_from_the_base_models_and_labels_without_a_teacher(toy_data, tmp_path, portrait, capsys):
+def test_fine_tuning_starts_from_the_base_models_and_labels_without_a_teacher(
+    synthetic_dataset, tmp_path, portrait, capsys
+):
     base_directory = Path(__file__).parents[1] / "fixtures/format1/models"
     run = RunContext(tmp_path, 0, "", "cpu", Progress(disable=True))
-    FineTuner(TrainingData(toy_data), run, FINE_TUNING_RECIPE.scale_budget(0), None, base_directory).train_bundle()
+    FineTuner(
+        TrainingData(synthetic_dataset), run, FINE_TUNING_RECIPE.scale_budget(0), None, base_directory
+    ).train_bundle()
     assert "masks: pseudo-labeled 1 of 1 faces" in "".join(capsys.readouterr())
     assert not list(tmp_path.glob(TEACHER_CHECKPOINT_PATTERN))
     (base_face,), (face,) = mvface.fit(portrait, models=base_directory), mvface.fit(portrait, models=tmp_path)
     assert 0 < compute_mean_distance(face.landmarks, base_face.landmarks) < 3
     base_manifest, manifest = (json.loads((path / "manifest.json").read_text()) for path in (base_directory, tmp_path))
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == FORMAT_VERSION
     assert manifest["base_recipes"] == [base_manifest["recipe"]]
     assert manifest["sha256"]["forests1.npz"] == base_manifest["sha256"]["forests1.npz"]
 
 
-@pytest.mark.parametrize(("data_fixture", "is_kept"), [("own_pictures", True), ("toy_data", False)])
+@pytest.mark.parametrize(("data_fixture", "is_kept"), [("landmark_dataset", True), ("synthetic_dataset", False)])
 def test_fine_tuning_keeps_the_base_pose_model_unless_the_data_has_aflw2000(
     request, tmp_path, models, data_fixture, is_kept
 ):
@@ -177,11 +181,20 @@ def test_fine_tuning_keeps_the_base_pose_model_unless_the_data_has_aflw2000(
 
 
 @pytest.mark.parametrize("fine_tunes", [False, True])
-def test_baseline_is_rejected_as_base(toy_data, tmp_path, fine_tunes):
+def test_baseline_is_rejected_as_base(synthetic_dataset, tmp_path, fine_tunes):
     base_directory = shutil.copytree(Path(__file__).parents[1] / "fixtures/format1/models", tmp_path / "baseline")
     manifest_path = base_directory / "manifest.json"
     manifest_path.write_text(json.dumps(json.loads(manifest_path.read_text()) | {"is_published_method": True}))
     with pytest.raises(MvfaceError, match="contains a baseline's models"):
         run_train(
-            toy_data, tmp_path / "output", RecipeName.SHIPPED, 0, 0, "cpu", False, None, base_directory, fine_tunes
+            synthetic_dataset,
+            tmp_path / "output",
+            RecipeName.SHIPPED,
+            0,
+            0,
+            "cpu",
+            False,
+            None,
+            base_directory,
+            fine_tunes,
         )

@@ -5,11 +5,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mvface.errors import MvfaceError
-from mvface.model_bundle import ACTION_UNITS_FILE, GAZE_FILE, LANDMARKS_3D_FILE, SIGNATURE_BASIS_FILE, ModelBundle
+from mvface.model_bundle import (
+    ACTION_UNITS_FILE,
+    EYES_FILE,
+    GAZE_FILE,
+    LANDMARKS_3D_FILE,
+    SIGNATURE_BASIS_FILE,
+    ModelBundle,
+)
 from mvface.training.attributes.action_units.recipe import ActionUnitRecipe, has_action_units_labels
 from mvface.training.attributes.action_units.trainer import train_action_units
-from mvface.training.attributes.eye_datasets import has_gaze_labels
-from mvface.training.attributes.gaze import GazeRecipe, train_gaze
+from mvface.training.attributes.eyes.annotations import has_gaze_labels
+from mvface.training.attributes.eyes.trainer import EyeRecipe, train_eyes
 from mvface.training.attributes.landmarks_3d import Landmark3dRecipe, has_landmarks_3d_labels, train_landmarks_3d
 from mvface.training.core.base_models import load_base_models
 from mvface.training.core.run_context import RunContext
@@ -35,20 +42,25 @@ _COMPONENTS = (
         ActionUnitRecipe(),
         train_action_units,
     ),
-    _Component(GAZE_FILE, "columbia/train", has_gaze_labels, GazeRecipe(), train_gaze),
+    _Component(GAZE_FILE, "columbia/train", has_gaze_labels, EyeRecipe(), train_eyes),
 )
 
 
-def train_optional_components(run: RunContext, budget_scale: float, data_directory: Path, bundle: BundleWriter) -> None:
-    """Add each component for which `data_directory` has labels to `bundle`, whose landmark models are complete."""
+def train_optional_components(run: RunContext, budget_scale: float, data_path: Path, bundle: BundleWriter) -> None:
+    """Add each component for which `data_path` has labels to `bundle`, whose landmark models are complete.
+
+    Landmarks alone give an eye network without gaze, which is trained only if `bundle` has none.
+    """
     models = bundle.load_models()
     for component in _COMPONENTS:
-        if component.has_labels(data_directory):
+        if component.has_labels(data_path) or (component.file_name == GAZE_FILE and not models.eyes):
             recipe, path = component.recipe.scale_budget(budget_scale), bundle.directory / component.file_name
-            component.train(run, recipe, data_directory, models, path)
+            component.train(run, recipe, data_path, models, path)
             bundle.record_component_recipe(path.stem, recipe)
         else:
             run.log_message(f"not training {component.file_name}, which requires {component.datasets}")
+    if (bundle.directory / GAZE_FILE).exists():
+        (bundle.directory / EYES_FILE).unlink(missing_ok=True)  # a base's, which would never be loaded
 
 
 def retrain_optional_components(run: RunContext, budget_scale: float, data: TrainingData, base_directory: Path) -> None:
@@ -60,10 +72,10 @@ def retrain_optional_components(run: RunContext, budget_scale: float, data: Trai
     """
     load_base_models(base_directory)  # rejects a baseline
     has_basis = (base_directory / SIGNATURE_BASIS_FILE).exists()
-    if has_basis and not any(component.has_labels(data.directory) for component in _COMPONENTS):
+    if has_basis and not any(component.has_labels(data.path) for component in _COMPONENTS):
         datasets = "; or ".join(component.datasets for component in _COMPONENTS)
-        raise MvfaceError(f"--base has nothing to train: {data.directory} must contain {datasets}")
+        raise MvfaceError(f"--base has nothing to train: {data.path} must contain {datasets}")
     with create_bundle(run.output_directory) as bundle:
         bundle.copy_models(base_directory)
         add_signature_basis(data, bundle)
-        train_optional_components(run, budget_scale, data.directory, bundle)
+        train_optional_components(run, budget_scale, data.path, bundle)

@@ -70,6 +70,7 @@ class BoxAnnotatedImage(NamedTuple):
         frame_index: The zero-based frame, if `path` is a video.
         tracked_points: (68, 2) landmarks from the dataset's own tracker, if any.
         is_yawning: Whether the dataset labels this as a yawn.
+        is_blinking: Whether this is any frame of a blink.
     """
 
     path: Path
@@ -80,6 +81,7 @@ class BoxAnnotatedImage(NamedTuple):
     frame_index: int | None = None
     tracked_points: np.ndarray | None = None
     is_yawning: bool = False
+    is_blinking: bool = False
 
 
 def hash_images(images: list[BoxAnnotatedImage]) -> str:
@@ -147,11 +149,10 @@ def read_blink_frames(data_directory: Path) -> list[BoxAnnotatedImage]:
     for path in readers.list_blink_clips(data_directory, readers.BLINK_TRAINING_SUBJECTS):
         frames = dict(readers.read_gray_frames(path))
         for row in readers.read_rows(path.with_suffix(".csv")):
-            frame_index = int(row["frame"])
-            if int(row["blink_id"]) >= 0 or frame_index % _OPEN_EYE_FRAME_STRIDE == 0:
+            frame_index, is_blinking = int(row["frame"]), int(row["blink_id"]) >= 0
+            if is_blinking or frame_index % _OPEN_EYE_FRAME_STRIDE == 0:
                 x0, y0, x1, y1 = (float(row[key]) for key in ("x36", "y36", "x45", "y45"))  # the outer eye corners
                 box = SquareBox((x0 + x1) / 2, (y0 + y1) / 2 + 0.5 * (x1 - x0), 1.6 * (x1 - x0))
-                has_closed_eyes = row["closed"] == "1"
-                gray = frames[frame_index]
-                images.append(BoxAnnotatedImage(path, gray, [box], DatasetName.BLINKS, has_closed_eyes, frame_index))
+                image = BoxAnnotatedImage(path, frames[frame_index], [box], DatasetName.BLINKS, row["closed"] == "1")
+                images.append(image._replace(frame_index=frame_index, is_blinking=is_blinking))
     return images

@@ -20,6 +20,7 @@ class DatasetName(StrEnum):
     CKPLUS = "ckplus"
     GENKI = "genki"
     COLUMBIA = "columbia"
+    LIDS = "lids"
     UNLABELED = "unlabeled"  # the user's images and videos
 
 
@@ -44,7 +45,14 @@ FAIRFACE_DIRECTORY = "fairface"
 BACKGROUNDS_DIRECTORY = "backgrounds"
 BLINKS_DIRECTORY = "blinks"
 VIDEO_DIRECTORY = "video"
+LIDS_TRAIN_DIRECTORY = "lids/train"
+LIDS_TEST_DIRECTORY = "lids/test"
+DRIVERS_DIRECTORY = "drivers"
+PROFILE_VIDEO_FILE = "demo/two_people_turning.mp4"
 EYE_CROPS_FILE = "eyes/cew.npz"
+MRL_DIRECTORY = "eyes/mrl"
+WEB_EYES_DIRECTORY = "eyes/web"
+MPIIGAZE_DIRECTORY = "eyes/mpiigaze"
 UNLABELED_DIRECTORY = "unlabeled"
 LABEL_FILE = "pseudo_labels.npz"
 # Datasets of crops with one annotated face each.
@@ -62,7 +70,8 @@ CROP_TRAIN_DIRECTORIES = {
 CROP_LABELS_FILE = "labels.npz"  # of each crop dataset, and of AFLW2000
 EYE_ATLAS_FILE = "atlas.webp"
 FDDB_BOXES_FILE = "boxes.csv"
-POINTING04_LABELS_FILE = "labels.csv"
+CSV_LABELS_FILE = "labels.csv"  # of Pointing'04 and of the eyelid states
+DRIVER_LABELS_FILE = "labels.json"
 CLIP_ANNOTATION_DIRECTORY = "annot"
 
 # Directories of `.pts` files that are excluded from training, in lower case. All but the first belong to 300-W.

@@ -24,6 +24,7 @@ from mvface.training.geometry.head_geometry import impute_hidden_landmarks
 LAST_TRAINING_PERSON_POINTING04 = 8
 BLINK_TRAINING_SUBJECTS = range(8)
 BLINK_TEST_SUBJECTS = range(11, 10**6)
+LIDS_BOX = (30, 45, 194, 215)  # the faces are aligned crops
 VALIDATION_STRIDE = 16  # one image in this many is held out for validation
 _MAX_RELIABLE_ANGLE_DEG = 99
 _MIN_FRACTION_INSIDE_IMAGE = 0.4
@@ -183,12 +184,17 @@ def read_fddb(directory: Path) -> list[Scene]:
 def read_pointing04(directory: Path) -> list[HeadPoseSample]:
     """Read every subject of the Pointing'04 dataset in `directory`."""
     samples = []
-    for row in read_rows(directory / layout.POINTING04_LABELS_FILE):
+    for row in read_rows(directory / layout.CSV_LABELS_FILE):
         x, y, width, height = (float(row[key]) for key in ("cx", "cy", "w", "h"))
         box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
         path = directory / row["file"]
         samples.append(HeadPoseSample(path, int(row["person"]), int(row["tilt"]), int(row["pan"]), box))
     return samples
+
+
+def read_lid_states(directory: Path) -> dict[Path, str]:
+    """Return the state of each face in the split `directory`: `closed`, `down`, `narrow` or `hidden`."""
+    return {directory / row["file"]: row["state"] for row in read_rows(directory / layout.CSV_LABELS_FILE)}
 
 
 def list_blink_clips(data_directory: Path, subject_ids: range) -> list[Path]:

@@ -35,6 +35,7 @@ _FALLBACK_BY_OPTIONAL_DATASET = {
     layout.AFLW_TRAIN_DIRECTORY: "head pose and depth come from a generic head, and all occlusion is synthetic",
     layout.FDDB_TRAIN_DIRECTORY: "the detector trains on the labeled images, so label every face in them",
     layout.BACKGROUNDS_DIRECTORY: "negatives are cropped from the background of the face images",
+    layout.LIDS_TRAIN_DIRECTORY: "lowered eyelids are only synthetic",
     layout.EYE_CROPS_FILE: "closed eyes are mostly synthetic",
 }
 
@@ -46,6 +47,7 @@ class TrainingData:
         path: A data directory or a dlib XML file.
 
     Attributes:
+        path: The argument.
         directory: The directory that the paths in a label file are relative to.
         faces: The human-labeled training faces, with their images cached.
         validation_faces: The held-out faces.
@@ -55,7 +57,7 @@ class TrainingData:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self.directory = path.parent if path.is_file() else path
         has_aflw = self._has_dataset(layout.AFLW_TRAIN_DIRECTORY)
         self._uncropped_faces = annotation_files.read_training_faces(path)
@@ -90,7 +92,7 @@ class TrainingData:
     def scenes(self) -> list[BoxAnnotatedImage]:
         """Uncropped images with a box for every face: FDDB, or else the landmark-labeled images."""
         if self._has_dataset(layout.FDDB_TRAIN_DIRECTORY):
-            return box_annotations.read_fddb_images(self._path)
+            return box_annotations.read_fddb_images(self.path)
         shapes_by_path = defaultdict(list)
         for face in self._uncropped_faces:
             shapes_by_path[face.path].append(face.points)
@@ -102,17 +104,17 @@ class TrainingData:
         """The Pointing'04 training images, if present."""
         if not self._has_dataset(layout.POINTING04_DIRECTORY):
             return []
-        return box_annotations.read_pointing04_images(self._path)
+        return box_annotations.read_pointing04_images(self.path)
 
     @cached_property
     def portraits(self) -> list[BoxAnnotatedImage]:
         """The face crops with one box each, in which other faces may be unannotated: FairFace and the crop datasets."""
         images = []
         if self._has_dataset(layout.FAIRFACE_DIRECTORY):
-            images += box_annotations.read_fairface_images(self._path)
+            images += box_annotations.read_fairface_images(self.path)
         for dataset_name, directory in layout.CROP_TRAIN_DIRECTORIES.items():
             if self._has_dataset(directory):
-                images += box_annotations.read_crop_images(self._path, dataset_name)
+                images += box_annotations.read_crop_images(self.path, dataset_name)
         return images
 
     def read_images_without_landmarks(self) -> list[BoxAnnotatedImage]:
@@ -120,7 +122,7 @@ class TrainingData:
         scenes = self.scenes if self._has_dataset(layout.FDDB_TRAIN_DIRECTORY) else []
         images = self.portraits + scenes + self.head_pose_images
         if self._has_dataset(layout.BLINKS_DIRECTORY):
-            images += box_annotations.read_blink_frames(self._path)
+            images += box_annotations.read_blink_frames(self.path)
         return images + unlabeled_media.read_unlabeled_media(self.directory / layout.UNLABELED_DIRECTORY)
 
     def read_faces_with_pseudo_labels(self, label_path: Path) -> list[LabeledFace]:
@@ -146,20 +148,13 @@ class TrainingData:
         """The training images that contain no face, if present."""
         if not self._has_dataset(layout.BACKGROUNDS_DIRECTORY):
             return []
-        paths = readers.list_images(self._path / layout.BACKGROUNDS_DIRECTORY)
+        paths = readers.list_images(self.path / layout.BACKGROUNDS_DIRECTORY)
         return [
             _read_scene(path, [], DatasetName.BACKGROUNDS) for path in paths if not readers.is_validation_image(path)
         ]
 
-    def read_eye_crops(self) -> dict[str, np.ndarray]:
-        """Return the CEW eye crops under the keys `open` and `closed`, or an empty dict if the dataset is absent."""
-        if not self._has_dataset(layout.EYE_CROPS_FILE):
-            return {}
-        with np.load(self._path / layout.EYE_CROPS_FILE) as archive:
-            return dict(archive)
-
     def _has_dataset(self, relative_path: str) -> bool:
-        return (self._path / relative_path).exists()
+        return (self.path / relative_path).exists()
 
 
 def _split_faces(faces: list[LabeledFace]) -> tuple[list[LabeledFace], list[LabeledFace]]:

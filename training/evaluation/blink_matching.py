@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from mvface.face import Face
-from mvface.sources.video.source import VideoSource
 from mvface.tracking.tracker import Tracker
 from mvface.training.datasets.readers import read_rows
+from mvface.training.evaluation.eye_states import track_video
 
 
 class TrackedBlinkVideo(NamedTuple):
@@ -30,8 +29,7 @@ class TrackedBlinkVideo(NamedTuple):
 
 def track_blink_video(video_path: Path, tracker: Tracker) -> TrackedBlinkVideo:
     """Run `tracker` on `video_path`, and read the blink labels from the CSV file of the same name."""
-    with closing(VideoSource(video_path)) as source:
-        faces_by_time = {frame.time_s: tracker.update(frame.image, frame.time_s) for frame in source.read_frames()}
+    faces_by_time = dict(track_video(video_path, tracker))
     frames_by_blink_id = defaultdict(list)
     for row in read_rows(video_path.with_suffix(".csv")):
         if int(row["blink_id"]) >= 0:

@@ -73,9 +73,8 @@ class BundleWriter:
         self.manifest["recipe"] = asdict(recipe)
 
     def record_base_recipe(self) -> None:
-        """Keep the recipe of the copied models as provenance, and upgrade the format, before they are fine-tuned."""
+        """Keep the recipe of the copied models as provenance, before they are fine-tuned."""
         self.manifest.setdefault("base_recipes", []).append(self.manifest.pop("recipe", {}))
-        self.manifest["format_version"] = FORMAT_VERSION
 
     def record_component_recipe(self, component_name: str, recipe: Any) -> None:
         """Add the dataclass `recipe` of an optional component to the manifest."""
@@ -92,7 +91,7 @@ class BundleWriter:
     def copy_models(self, directory: Path) -> None:
         """Start from the models in `directory`, or raise `ModelError`."""
         load_models(directory)  # validates the manifest and the files
-        self.manifest = json.loads((directory / MANIFEST_FILE).read_bytes())
+        self.manifest = json.loads((directory / MANIFEST_FILE).read_bytes()) | {"format_version": FORMAT_VERSION}
         for name in self.manifest["sha256"]:
             shutil.copyfile(directory / Path(name).name, self.directory / Path(name).name)
 

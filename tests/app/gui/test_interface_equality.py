@@ -22,7 +22,6 @@ print(formatter.header, *map(formatter.format_rows, mvface.track(sys.argv[1])), 
 """
 
 
-@pytest.mark.xfail(raises=AssertionError, reason="the tracker's rounding still depends on the number of BLAS threads")
 @pytest.mark.parametrize("name", ["demo-driver", "video/driver_extreme_pose.mp4"])
 def test_interfaces_give_identical_rows_and_events(request, window, wait_until, list_outputs, name):
     clip = request.getfixturevalue("data_dir") / name if "/" in name else resolve_source(name)

@@ -11,9 +11,6 @@ from driver_support import (
     run_scenario,
 )
 
-from mvface.driver.closure import ClosureTimer
-from mvface.driver.settings import DriverSettings
-
 LAUGH = make_observation(eye_openness=0.1, mouth_opening=0.35, action_units={6: 0.9, 12: 0.95})
 YAWN = make_observation(eye_openness=0.0, mouth_opening=0.5)
 GRIMACE = make_observation(eye_openness=0.0, action_units={4: 0.7})
@@ -24,12 +21,6 @@ def list_alerts(scenario, frame_rate):
     """Return the start time of each alert."""
     states, _ = run_scenario(scenario, frame_rate)
     return {kind: state.time_s for state in reversed(states) for kind in state.begun}
-
-
-@pytest.mark.parametrize(("narrow_s", "onset_s"), [(0.2, 5), (1.5, 6.25)])
-def test_closure_is_timed_from_shortly_before_the_eyes_read_closed(assert_events, narrow_s, onset_s):
-    scenario = [(5, ON_ROAD), (narrow_s, make_observation(eye_openness=0.25)), (2, EYES_CLOSED), (1, ON_ROAD)]
-    assert_events(scenario, ("microsleep", onset_s + 1, 7 + narrow_s))
 
 
 def test_laugh_is_neither_sleep_nor_a_yawn(assert_events):
@@ -56,14 +47,9 @@ def test_eyes_that_stay_closed_after_a_yawn_are_sleep(assert_events):
     assert_events(scenario, ("yawn", 5, 8), ("microsleep", 9, 11.5), ("sleep", 11, 11.5))
 
 
-def test_quick_look_down_is_distraction(assert_events):
-    scenario = [
-        (5, ON_ROAD),
-        (0.3, make_observation(down_deg=15, eye_openness=0.1)),
-        (9, LOWERED_EYELIDS),
-        (1, ON_ROAD),
-    ]
-    assert_events(scenario, ("long_distraction", 8.3, 14.3), ("unresponsive", 11.3, 14.3))
+def test_eyes_that_close_as_the_head_drops_are_sleep():
+    scenario = [(5, ON_ROAD), (0.3, make_observation(down_deg=15, eye_openness=0.1)), (2.5, LOWERED_EYELIDS)]
+    assert list_alerts([*scenario, (1, ON_ROAD)], 30) == {"microsleep": pytest.approx(6, abs=0.1)}
 
 
 @pytest.mark.parametrize("frame_rate", [10, 30, 60, "variable"])
@@ -105,7 +91,7 @@ def test_sleep_continues_while_the_eyes_are_briefly_unreadable_but_not_indefinit
 
 
 def test_blink_does_not_turn_a_downward_glance_into_sleep(assert_events):
-    awake, glance = make_observation(gaze=(0, 0)), make_observation(eye_openness=0.3, gaze=(0, 35))
+    awake, glance = make_observation(gaze=(0, 0)), make_observation(eye_openness=0.5, gaze=(0, 35))
     scenario = [(5, awake), (1, glance), (0.2, EYES_CLOSED), (3.8, glance), (1, awake)]
     assert_events(scenario, ("long_distraction", 8.3, 10))
 
@@ -117,12 +103,3 @@ def test_gaze_of_closed_or_squinting_eyes_is_no_distraction(assert_events):
     )
     scenario = [(5, awake), (4, squint), (2, awake), (4, make_observation(eye_openness=0.18, gaze=(0, 35))), (1, awake)]
     assert_events(scenario, ("microsleep", 12, 15), ("sleep", 14, 15))
-
-
-@pytest.mark.parametrize(("min_eye_openness", "is_asleep"), [(0.05, True), (0.22, False)])
-def test_iris_beside_a_closed_eye_does_not_end_a_closure(min_eye_openness, is_asleep):
-    narrow = make_observation(eye_openness=0.23, gaze=(0, 30))._replace(min_eye_openness=min_eye_openness)
-    timer = ClosureTimer(DriverSettings())
-    for index, observation in enumerate([EYES_CLOSED] + [narrow] * 40):
-        timer.update(observation, 0.0, False, index / 10)
-    assert (timer.get_trigger(3, 4.0) is not None) == is_asleep

@@ -34,7 +34,8 @@ def test_blinks_are_counted(assert_events):
         (3, ON_ROAD),
         (0.2, EYES_CLOSED),
         (0.3, ON_ROAD),
-        (0.2, make_observation(eye_openness=0.4)),
+        (0.1, make_observation(eye_openness=0.4)),
+        (0.1, EYES_CLOSED),
         (1, ON_ROAD),
     ]
     assert_events(scenario, ("blink", 3, 3.2), ("blink", 3.5, 3.7))

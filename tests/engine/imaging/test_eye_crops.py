@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mvface.attributes.gaze import EYE_CROPPER
+from mvface.attributes.eye_network import EYE_CROPPER
 from mvface.geometry.shape_model import to_image_frame
 from mvface.imaging.eye_crops import get_eye_center
 from mvface.imaging.face_roi import FaceRoi

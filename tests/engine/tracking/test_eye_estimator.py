@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 
-from mvface.face import Eye
+from mvface.attributes.eye_network import decode_eye_outputs
+from mvface.face import CLOSED_OPENNESS, Eye
 from mvface.tracking.eye_estimator import EyeEstimator, EyeResults
 
 LANDMARKS = np.full((68, 2), 100, np.float32)
 FRAME_S = 1 / 30
-CLOSED_EYE, HIDDEN_EYE = (0, 0, 0, 0, 0, 1, 0, 0), (0,) * 8
+CLOSED_EYE, HIDDEN_EYE = (0, 0, 0, 0, 0, 0, 0), (0, 0, 0, 0, 0, np.nan, 0)
 
 
-def make_open_eye(yaw_deg=0.0, gaze_weight=1.0):
-    return 0, yaw_deg, 2, -1, gaze_weight, 1, 1, 8
+def make_open_eye(yaw_deg=0.0, gaze_weight=1.0, gap_mm=8):
+    return 0, yaw_deg, 2, -1, gaze_weight, 1, gap_mm
 
 
 def estimate_frames(frames, strength=1.0, elapsed_s=FRAME_S):
@@ -51,13 +52,27 @@ def test_wink_keeps_both_eyes_open_and_uses_the_open_eye():
     assert result.eye_openness > 0.8 and result.gaze == (0, 7)
 
 
-def test_narrow_eye_is_a_wink_only_beside_a_wide_open_one():
-    narrow_eye = -30, 0, 2, -1, 1, 1, 0.7, 1.5
-    (wink,), (glance,), (profile,) = (
-        estimate_frames([[narrow_eye, other_eye]]) for other_eye in (make_open_eye(), narrow_eye, HIDDEN_EYE)
-    )
-    assert wink.right_eye.openness < 0.2 and wink.right_eye.iris_center is None and wink.gaze == (0, 0)
-    assert glance.right_eye == profile.right_eye == Eye(pytest.approx(0.28), (102, 99), (-30, 0))
+def test_openness_iris_and_gaze_agree_for_any_network_output(models):
+    rng, estimator, params = np.random.default_rng(0), EyeEstimator(), np.float32([150, 0, 320, 240])
+    states = set()
+    for outputs in rng.normal(0, 4, (500, 2, 9)).astype(np.float32):
+        measurements = decode_eye_outputs(outputs, params, models.shape.mean, 640, 480, 0.0, 0.0, 0.0, 158.0)
+        result = estimator.estimate_eyes(measurements, LANDMARKS, FRAME_S, 1.0)
+        assert (result.gaze is not None) == ((result.eye_openness or 0) > CLOSED_OPENNESS)
+        for eye in (result.right_eye, result.left_eye):
+            is_open = (eye.openness or 0) > CLOSED_OPENNESS
+            assert (eye.gaze is not None) == (eye.iris_center is not None) == is_open and 0 <= (eye.openness or 0) <= 1
+            states.add(eye.openness and is_open)
+    assert states == {None, False, True}
+
+
+def test_narrow_eyes_become_the_baseline_and_closed_ones_do_not():
+    narrow = [make_open_eye(gap_mm=4)] * 2
+    (unadapted,) = estimate_frames([narrow], elapsed_s=0.0)
+    assert unadapted.eye_openness == pytest.approx(0.6)
+    assert estimate_frames([narrow] * 30)[-1].eye_openness == pytest.approx(1, abs=0.05)
+    after_sleep = estimate_frames([[make_open_eye()] * 2] * 60 + [[CLOSED_EYE] * 2] * 600 + [narrow])[-1]
+    assert after_sleep.eye_openness == pytest.approx(0.6, abs=0.02)
 
 
 def test_hidden_eyes_are_ignored():

@@ -36,10 +36,10 @@ def run(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def data_directory(tmp_path_factory, toy_data, portrait):
-    """AFLW2000 from `toy_data`, and a CK+ of two persons with a neutral, an onset and a peak frame each."""
+def data_directory(tmp_path_factory, synthetic_dataset, portrait):
+    """AFLW2000 from `synthetic_dataset`, and a CK+ of two persons with a neutral, an onset and a peak frame each."""
     root = tmp_path_factory.mktemp("attributes")
-    shutil.copytree(toy_data / "aflw2000", root / "aflw2000")
+    shutil.copytree(synthetic_dataset / "aflw2000", root / "aflw2000")
     directory, names = root / "ckplus/train", [str(index) for index in range(6)]
     directory.mkdir(parents=True)
     image = portrait[::2, ::2]
@@ -51,8 +51,8 @@ def data_directory(tmp_path_factory, toy_data, portrait):
     return root
 
 
-def test_label_checks_require_the_datasets(data_directory, toy_data, tmp_path):
-    directories = data_directory, toy_data, tmp_path
+def test_label_checks_require_the_datasets(data_directory, synthetic_dataset, tmp_path):
+    directories = data_directory, synthetic_dataset, tmp_path
     assert [has_action_units_labels(directory) for directory in directories] == [True, False, False]
     assert [has_landmarks_3d_labels(directory) for directory in directories] == [True, True, False]
 

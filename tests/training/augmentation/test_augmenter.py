@@ -14,8 +14,8 @@ from mvface.training.geometry.transforms import flip_depth_axis, matrix_to_euler
 
 
 @pytest.fixture(scope="module")
-def data(toy_data):
-    return TrainingData(toy_data)
+def data(synthetic_dataset):
+    return TrainingData(synthetic_dataset)
 
 
 @pytest.fixture(scope="module")

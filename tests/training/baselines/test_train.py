@@ -28,14 +28,14 @@ def expected_face(images):
 
 
 @pytest.fixture
-def train_cascade(own_pictures, tmp_path, monkeypatch):
+def train_cascade(landmark_dataset, tmp_path, monkeypatch):
     """A function that trains a shortened baseline cascade, checks its step size, and returns its directory."""
 
     def train(recipe_name, effort):
         assert BASELINE_RECIPES[recipe_name].stage_count == 6
         recipe = replace(BASELINE_RECIPES[recipe_name], stage_count=STAGE_COUNT)
         monkeypatch.setitem(BASELINE_RECIPES, recipe_name, recipe)
-        run_train(own_pictures, tmp_path, recipe_name, 0, effort, "cpu", False)
+        run_train(landmark_dataset, tmp_path, recipe_name, 0, effort, "cpu", False)
         errors = json.loads((tmp_path / "manifest.json").read_text())["held_out_error_by_step_size"]
         best_step_size = float(min(errors, key=errors.get))
         assert [stage.step_size for stage in load_models(tmp_path).stages] == [best_step_size] * STAGE_COUNT
@@ -51,10 +51,10 @@ def track_to_last_image(model_directory, images):
     return faces[0]
 
 
-def test_train_command_builds_multi_view_clm_that_tracks(own_pictures, images, expected_face, tmp_path):
+def test_train_command_builds_multi_view_clm_that_tracks(landmark_dataset, images, expected_face, tmp_path):
     (tmp_path / "manifest.json").write_text("{}")
     options = "--recipe", "2d-g", "--effort", 1, "--device", "cpu", "--out", tmp_path, "--overwrite"
-    result = run_command("train", own_pictures, *options)
+    result = run_command("train", landmark_dataset, *options)
     assert result.returncode == 0, result.stderr
     assert compute_mean_distance(track_to_last_image(tmp_path, images).landmarks, expected_face.landmarks) < 5
 

@@ -8,8 +8,8 @@ from mvface.training.datasets.annotation_files import read_training_faces
 from mvface.training.datasets.layout import DatasetName
 
 
-def test_annotation_bias_is_horizontal_offset_of_each_dataset(own_pictures, models):
-    faces = read_training_faces(own_pictures)[:8]
+def test_annotation_bias_is_horizontal_offset_of_each_dataset(landmark_dataset, models):
+    faces = read_training_faces(landmark_dataset)[:8]
     shifted_faces = [
         replace(face, points=face.points + np.float32([1.5, 1.5]), dataset_name=DatasetName.AFLW2000) for face in faces
     ]

@@ -12,16 +12,16 @@ from mvface.training.datasets.training_set import TrainingData
 
 
 @pytest.fixture
-def labeled_data(toy_data, tmp_path, models):
-    """A copy of `toy_data`, and a label file that was written for the original."""
-    data_path, label_path = shutil.copytree(toy_data, tmp_path / "data"), tmp_path / "labels.npz"
-    face = LabeledFace.from_points(toy_data / "fairface/one.jpg", 100 * models.shape.mean + 100)
+def labeled_data(synthetic_dataset, tmp_path, models):
+    """A copy of `synthetic_dataset`, and a label file that was written for the original."""
+    data_path, label_path = shutil.copytree(synthetic_dataset, tmp_path / "data"), tmp_path / "labels.npz"
+    face = LabeledFace.from_points(synthetic_dataset / "fairface/one.jpg", 100 * models.shape.mean + 100)
     faces = [
-        replace(TrainingData(toy_data).faces[1], visible=np.full(68, 0.25)),
+        replace(TrainingData(synthetic_dataset).faces[1], visible=np.full(68, 0.25)),
         replace(face, is_pseudo_labeled=True, dataset_name=DatasetName.FAIRFACE),
-        replace(face, is_pseudo_labeled=True, path=toy_data / "blinks/000001.mp4", frame_index=1),
+        replace(face, is_pseudo_labeled=True, path=synthetic_dataset / "blinks/000001.mp4", frame_index=1),
     ]
-    write_label_file(label_path, toy_data, faces)
+    write_label_file(label_path, synthetic_dataset, faces)
     return data_path, label_path
 
 
@@ -42,6 +42,6 @@ def test_missing_image_is_reported(labeled_data):
         TrainingData(data_path).read_faces_with_pseudo_labels(label_path)
 
 
-def test_other_archive_is_reported(toy_data):
+def test_other_archive_is_reported(synthetic_dataset):
     with pytest.raises(DataError, match="is not a label file"):
-        TrainingData(toy_data).read_faces_with_pseudo_labels(toy_data / "eyes/cew.npz")
+        TrainingData(synthetic_dataset).read_faces_with_pseudo_labels(synthetic_dataset / "eyes/cew.npz")

@@ -5,8 +5,8 @@ from mvface.training.datasets.annotation_files import read_training_faces
 from mvface.training.datasets.pseudo_3d_labels import add_pseudo_3d_labels
 
 
-def test_pseudo_3d_labels_match_pitch_and_yaw_of_shipped_models(own_pictures):
-    faces = add_pseudo_3d_labels(read_training_faces(own_pictures))
+def test_pseudo_3d_labels_match_pitch_and_yaw_of_shipped_models(landmark_dataset):
+    faces = add_pseudo_3d_labels(read_training_faces(landmark_dataset))
     estimated = np.array([face.pitch_yaw_roll_deg for face in faces])
     expected = np.array([mvface.fit(face.load_gray_image())[0].pose for face in faces])
     for axis in range(2):

@@ -11,8 +11,8 @@ from mvface.training.datasets.layout import DatasetName
 from mvface.training.datasets.training_set import TrainingData
 
 
-def test_training_data_holds_out_disjoint_faces_and_names_their_datasets(toy_data):
-    data = TrainingData(toy_data)
+def test_training_data_holds_out_disjoint_faces_and_names_their_datasets(synthetic_dataset):
+    data = TrainingData(synthetic_dataset)
     assert data.validation_faces
     assert not {face.path for face in data.faces} & {face.path for face in data.validation_faces}
     assert {(face.path.parent.name, face.dataset_name) for face in data.faces} == {
@@ -21,9 +21,9 @@ def test_training_data_holds_out_disjoint_faces_and_names_their_datasets(toy_dat
     }
 
 
-def test_scenes_fall_back_to_labeled_images_without_fddb(toy_data, tmp_path):
+def test_scenes_fall_back_to_labeled_images_without_fddb(synthetic_dataset, tmp_path):
     for name in ("300w", "aflw2000"):
-        (tmp_path / name).symlink_to(toy_data / name)
+        (tmp_path / name).symlink_to(synthetic_dataset / name)
     data = TrainingData(tmp_path)
     assert [len(scene.boxes) for scene in data.scenes] == [1] * len(data.faces)
 
@@ -54,15 +54,15 @@ def test_training_data_crops_large_image_and_transforms_its_landmarks(tmp_path, 
 
 
 @pytest.mark.parametrize("pattern", ["300w/afw/*.jpg", "fddb/train/*.jpg", "backgrounds/*.jpg"])
-def test_digest_changes_with_pixels_of_faces_and_negatives(toy_data, tmp_path, pattern):
-    data_path = shutil.copytree(toy_data, tmp_path / "data")
-    expected_digest = TrainingData(toy_data).digest
+def test_digest_changes_with_pixels_of_faces_and_negatives(synthetic_dataset, tmp_path, pattern):
+    data_path = shutil.copytree(synthetic_dataset, tmp_path / "data")
+    expected_digest = TrainingData(synthetic_dataset).digest
     assert TrainingData(data_path).digest == expected_digest
     for path in data_path.glob(pattern):
         cv2.imwrite(path, 255 - cv2.imread(path))
     assert TrainingData(data_path).digest != expected_digest
 
 
-def test_images_without_landmarks_include_every_dataset(toy_data):
-    images = TrainingData(toy_data).read_images_without_landmarks()
+def test_images_without_landmarks_include_every_dataset(synthetic_dataset):
+    images = TrainingData(synthetic_dataset).read_images_without_landmarks()
     assert {image.dataset_name for image in images} == {"fairface", "masks", "fddb", "pointing04", "blinks"}

@@ -73,7 +73,7 @@ class ExampleGenerator:
             fit = self._models.aligner.initialize_fit(image, compute_bounding_box(points))
             if fit.confidence >= _MIN_CONFIDENCE:
                 labels, is_visible = apply_occlusion(self._sources[source_index].labels, visible)
-                pose, _, _ = self._models.pose.estimate_pose(fit.params, CameraIntrinsics.from_image(image, None))
+                pose, _, _ = self._models.pose.estimate_pose(fit, CameraIntrinsics.from_image(image, None))
                 rows.append((extract_features(fit, CELL_WEIGHTS), labels, is_visible, pose, source_index))
         return Examples(*map(np.array, zip(*rows, strict=True)))
 

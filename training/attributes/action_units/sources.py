@@ -65,7 +65,7 @@ def read_source_faces(
         labeled = np.ones(LANDMARK_COUNT, bool)
         visible = fit.point_confidence if dataset_name in OCCLUDED_DATASETS else labeled
         if dataset_name not in (DatasetName.CKPLUS, *OCCLUDED_DATASETS):
-            _, _, mm_per_unit = models.pose.estimate_pose(fit.params, CameraIntrinsics.from_image(gray, None))
+            _, _, mm_per_unit = models.pose.estimate_pose(fit, CameraIntrinsics.from_image(gray, None))
             label_by_unit = _add_mouth_labels(label_by_unit, compute_mouth_opening(fit.model_points, mm_per_unit))
         face = LabeledFace(path, fit.points, labeled, visible, cached_image=gray, dataset_name=dataset_name)
         labels = np.array([label_by_unit.get(unit, UNKNOWN) for unit in ACTION_UNITS], np.int8)

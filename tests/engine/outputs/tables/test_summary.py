@@ -33,7 +33,8 @@ def test_fractions_count_only_the_time_in_which_they_are_measured():
     ("values", "expected_count"),
     [
         ([1, 0.1, 0.1, 1, 0.1, 1], 2),
-        ([1, 0.6, 0.75, 0.6, 1], 1),
+        ([1, 0.1, 0.75, 0.1, 1], 1),
+        ([1, 0.6, 0.3, 0.6, 1], 0),
         ([0.1, 0.1, 1], 0),
         ([1, 0.1, None, 1], 0),
         ([1, 0.1, "absent", 1], 0),

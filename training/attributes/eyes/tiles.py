@@ -11,17 +11,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mvface.attributes.eye_state import CLOSED, OCCLUDED, OPEN
+from mvface.alignment.cascade import Fit
+from mvface.attributes.eye_network import CLOSED, EYE_CONTOURS, OPEN, UNREADABLE
 from mvface.geometry.camera import CameraIntrinsics
-from mvface.geometry.landmarks import MIRROR_INDICES, RIGHT_EYE, Box
+from mvface.geometry.landmarks import Box
 from mvface.geometry.rotation import euler_to_matrix
 from mvface.imaging.eye_crops import MIRROR_SIGNS, EyeCropper, get_eye_center
 from mvface.model_bundle import ModelBundle
 from mvface.training.datasets.layout import DatasetName
-from mvface.training.datasets.readers import LabeledFace
+from mvface.training.datasets.readers import LabeledFace, read_gray
 from mvface.training.geometry.transforms import to_model_frame
 
-NARROW_EYES_SOURCE = "narrow_eyes"
 TILE_SIZE_PX = 64
 TILE_MM_PER_PX = 0.8
 TILE_CENTER_PX = (TILE_SIZE_PX - 1) / 2
@@ -43,11 +43,9 @@ TILE_DTYPE = np.dtype(
 STATE_LABELS = np.eye(3, dtype=np.float32)  # indexed by class
 
 _CROPPER = EyeCropper(TILE_SIZE_PX, TILE_SIZE_PX, TILE_MM_PER_PX)
-_CONTOUR_INDICES = np.array([RIGHT_EYE, MIRROR_INDICES[list(RIGHT_EYE)]])
 _GAP_RANGE_MM = (1.0, 2.8)  # from closed to open; a squint is open
-_MIN_FITTED_OPEN_GAP_MM = 5.0  # the fit also leaves a gap on some closed eyes
-# In candid photos, most narrow eyes are looking down or squinting. No dataset labels such eyes, so these are priors.
-_NARROW_GAPS_MM, _NARROW_OPEN_PROBABILITIES = (0.8, 2.0, 3.5), (0.7, 0.9, 1.0)
+_MIN_FITTED_OPEN_GAP_MM = 3.5  # a narrower eye without a label may be closed, and is not used
+_LID_LABEL_RELIABILITY = 0.92  # they are model-labelled, and give both eyes one state
 _MIN_FACE_CONFIDENCE = 0.5
 _MIN_VISIBLE_CONFIDENCE, _MAX_OCCLUDED_CONFIDENCE = 0.8, 0.15
 _MAX_IRIS_OFFSET_MM = 12.0
@@ -81,6 +79,10 @@ class EyeAnnotation:
     gaze_axis: tuple[float, float, float] | None = None
     nominal_yaw_deg: float = math.nan
 
+    def load_gray_image(self) -> np.ndarray:
+        """Return the grayscale image, from `gray` or the file."""
+        return read_gray(self.path) if self.gray is None else self.gray
+
 
 def allocate_tiles(count: int, source: str) -> np.ndarray:
     """Return `count` frontal tiles of `source` without labels."""
@@ -104,12 +106,21 @@ def resize_to_tile(crop: np.ndarray, width_mm: float) -> np.ndarray:
     return cv2.warpAffine(crop, affine, (TILE_SIZE_PX, TILE_SIZE_PX), borderMode=cv2.BORDER_REPLICATE)
 
 
+def fit_annotation(annotation: EyeAnnotation, gray: np.ndarray, models: ModelBundle) -> Fit:
+    """Fit the face of `annotation` in `gray`. Where the cascade fails, its labeled landmarks stand in, if any."""
+    fit, face = models.aligner.initialize_fit(gray, annotation.box), annotation.labeled_face
+    if fit.confidence >= _MIN_FACE_CONFIDENCE or face is None:
+        return fit
+    fit = fit.replace_params(models.shape, models.shape.project_points(face.points))
+    return fit._replace(confidence=1.0, point_confidence=face.visible.astype(np.float32))
+
+
 def extract_tiles(annotation: EyeAnnotation, gray: np.ndarray, models: ModelBundle) -> np.ndarray:
-    """Fit the face of `annotation` in `gray`, and return the tiles of those eyes whose state is known."""
-    fit = models.aligner.initialize_fit(gray, annotation.box)
+    """Fit the face of `annotation` in `gray`, and return the tiles of both eyes, or none if the fit fails."""
+    fit = fit_annotation(annotation, gray, models)
     if fit.confidence < _MIN_FACE_CONFIDENCE:
         return allocate_tiles(0, annotation.source)
-    pose, _, mm_per_unit = models.pose.estimate_pose(fit.params, CameraIntrinsics.from_image(gray, None))
+    pose, _, mm_per_unit = models.pose.estimate_pose(fit, CameraIntrinsics.from_image(gray, None))
     tiles = allocate_tiles(2, annotation.source)
     _CROPPER.crop_eyes(gray, fit.roi, fit.params, fit.model_points, mm_per_unit, tiles["pixels"])
     derotation = euler_to_matrix((0, 0, -math.degrees(math.atan2(fit.params[1], fit.params[0]))))
@@ -117,7 +128,7 @@ def extract_tiles(annotation: EyeAnnotation, gray: np.ndarray, models: ModelBund
     def convert_to_tile(model_points: np.ndarray, eye: int) -> np.ndarray:
         return (model_points - get_eye_center(fit.model_points, eye)) * mm_per_unit * (MIRROR_SIGNS[eye], 1)
 
-    for eye, (tile, indices) in enumerate(zip(tiles, _CONTOUR_INDICES, strict=True)):
+    for eye, (tile, indices) in enumerate(zip(tiles, EYE_CONTOURS, strict=True)):
         mirror = np.diag([MIRROR_SIGNS[eye], 1, 1])
         tile["person"], tile["nominal_yaw_deg"] = annotation.person, MIRROR_SIGNS[eye] * annotation.nominal_yaw_deg
         tile["head_rotation"] = mirror @ derotation @ euler_to_matrix(pose) @ mirror
@@ -134,7 +145,7 @@ def extract_tiles(annotation: EyeAnnotation, gray: np.ndarray, models: ModelBund
         else:
             contour_mm = convert_to_tile(to_model_frame(fit.params, face.points[indices]), eye)
             _label_from_landmarks(tile, _compute_gap_mm(contour_mm), face.visible[indices].mean(), confidence)
-    return tiles[np.isfinite(tiles["state"][:, OPEN])]
+    return tiles
 
 
 def _compute_gap_mm(contour_mm: np.ndarray) -> float:
@@ -144,7 +155,7 @@ def _compute_gap_mm(contour_mm: np.ndarray) -> float:
 def _label_from_landmarks(tile: np.void, gap_mm: float, visible_fraction: float, confidence: float) -> None:
     """Most datasets label hidden landmarks as visible, so a visible eye also needs the fit's `confidence`."""
     if visible_fraction == 0:
-        tile["state"], tile["iris_mm"] = STATE_LABELS[OCCLUDED], np.nan
+        tile["state"], tile["iris_mm"] = STATE_LABELS[UNREADABLE], np.nan
     elif visible_fraction == 1 and confidence > _MIN_FACE_CONFIDENCE:
         openness = np.interp(gap_mm, _GAP_RANGE_MM, (0, 1))
         tile["state"] = blend_state_labels(openness)
@@ -154,13 +165,15 @@ def _label_from_landmarks(tile: np.void, gap_mm: float, visible_fraction: float,
 def _label_from_fit(tile: np.void, annotation: EyeAnnotation, confidence: float) -> None:
     gap_mm = _compute_gap_mm(tile["contour_mm"])
     min_open_gap_mm = _GAP_RANGE_MM[1] if np.isfinite(tile["iris_mm"]).all() else _MIN_FITTED_OPEN_GAP_MM
-    if annotation.state == CLOSED:
+    if annotation.source is DatasetName.LIDS and annotation.state != UNREADABLE:
+        is_open = annotation.state == OPEN
+        tile["state"] = blend_state_labels(_LID_LABEL_RELIABILITY if is_open else 1 - _LID_LABEL_RELIABILITY)
+        tile["gap_mm"] = np.maximum(gap_mm, _GAP_RANGE_MM[1]) if is_open else 0
+    elif annotation.state == CLOSED:
         tile["state"], tile["gap_mm"] = STATE_LABELS[CLOSED], 0
-    elif annotation.state == OPEN or gap_mm > min_open_gap_mm:
+    elif annotation.state == UNREADABLE:
+        tile["state"] = STATE_LABELS[UNREADABLE]
+    elif (annotation.state == OPEN and confidence > _MAX_OCCLUDED_CONFIDENCE) or gap_mm > min_open_gap_mm:
         tile["state"], tile["gap_mm"] = STATE_LABELS[OPEN], gap_mm
     elif annotation.source is DatasetName.SUNGLASSES and confidence < _MAX_OCCLUDED_CONFIDENCE:
-        tile["state"] = STATE_LABELS[OCCLUDED]
-    elif annotation.source is DatasetName.FAIRFACE and gap_mm > _NARROW_GAPS_MM[0]:
-        openness = np.interp(gap_mm, _NARROW_GAPS_MM, _NARROW_OPEN_PROBABILITIES)
-        tile["state"], tile["gap_mm"] = blend_state_labels(openness), gap_mm
-        tile["source"] = NARROW_EYES_SOURCE if gap_mm < _NARROW_GAPS_MM[-1] else annotation.source
+        tile["state"] = STATE_LABELS[UNREADABLE]

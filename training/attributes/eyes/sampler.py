@@ -6,49 +6,45 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mvface.attributes.eye_state import CLOSED, OCCLUDED, OPEN
-from mvface.attributes.gaze import EYE_CROPPER
+from mvface.attributes.eye_network import CLOSED, EYE_CROPPER, OPEN, UNREADABLE
 from mvface.geometry.landmarks import JAW
 from mvface.geometry.rotation import axis_to_angles, euler_to_matrix
 from mvface.imaging.eye_crops import get_eye_center
-from mvface.training.attributes.eye_datasets import ATLAS_SOURCE, CEW_SOURCE
-from mvface.training.attributes.eye_renderer import render_eye, select_renderable_tiles
-from mvface.training.attributes.eye_tiles import (
-    NARROW_EYES_SOURCE,
+from mvface.training.attributes.eyes import atlases
+from mvface.training.attributes.eyes.occlusion import occlude_eyes
+from mvface.training.attributes.eyes.renderer import render_eye, select_renderable_tiles
+from mvface.training.attributes.eyes.tiles import (
     STATE_LABELS,
     TILE_CENTER_PX,
     TILE_MM_PER_PX,
     TILE_SIZE_PX,
 )
 from mvface.training.augmentation.drawing import ProjectedHead, convert_to_uint8
-from mvface.training.augmentation.glasses import add_glasses
 from mvface.training.augmentation.negative_sampler import NegativeSampler
-from mvface.training.augmentation.occlusion import add_occluder
 from mvface.training.augmentation.photometric import degrade_image, sample_log_uniform
 from mvface.training.datasets.layout import DatasetName
 
 # The relative frequency of each source among the real eyes. The other sources have `_DEFAULT_SOURCE_WEIGHT`.
 _SOURCE_WEIGHTS = {
-    DatasetName.COLUMBIA: 23,
-    ATLAS_SOURCE: 23,
-    DatasetName.ANNOTATION_FILES: 12,
-    CEW_SOURCE: 10,
-    DatasetName.AFLW2000: 7,
-    DatasetName.POINTING04: 6,
-    DatasetName.BLINKS: 6,
-    NARROW_EYES_SOURCE: 6,
+    DatasetName.COLUMBIA: 19,
+    atlases.COLUMBIA_SOURCE: 19,
+    atlases.MPIIGAZE_SOURCE: 16,
+    DatasetName.ANNOTATION_FILES: 10,
+    atlases.MRL_SOURCE: 7,
+    atlases.CEW_SOURCE: 6,
+    DatasetName.AFLW2000: 6,
+    DatasetName.LIDS: 5,
+    DatasetName.POINTING04: 5,
+    DatasetName.FAIRFACE: 5,
+    atlases.WEB_SOURCE: 4,
+    DatasetName.BLINKS: 4,
 }
-_DEFAULT_SOURCE_WEIGHT = 3
-_CLOSED_EYE_BOOST = 1.0  # real closed eyes are rare, so each gets this much extra weight
-_RENDERED_FRACTION = 0.36
-_GLASSES_FRACTION, _OCCLUDER_FRACTION, _NEGATIVE_FRACTION = 0.15, 0.06, 0.015
-_MAX_DARK_LENS_INTENSITY, _DEEP_TINT_FRACTION, _DEEP_TINT_TRANSMITTANCE_RANGE = 45, 0.65, (0.13, 0.35)
-_DEGRADED_FRACTION, _DIM_FRACTION, _DOWNSCALED_FRACTION = 0.68, 0.08, 0.2
+_DEFAULT_SOURCE_WEIGHT = 2
+_CLOSED_EYE_BOOST = 0.5  # real closed eyes are rare, so each gets this much extra weight
+_RENDERED_FRACTION, _NEGATIVE_FRACTION = 0.25, 0.012
+_DEGRADED_FRACTION, _DIM_FRACTION, _DOWNSCALED_FRACTION = 0.55, 0.07, 0.17
 _DIM_GAIN_RANGE, _DIM_NOISE_STD_RANGE = (0.12, 0.45), (1.5, 4.5)
 _MAX_DOWNSCALE_FACTOR = 3.2  # the engine's smallest face has about this many crop pixels in each of its own
-_LENS_OPACITY_RANGE, _OCCLUDER_COVERAGE_RANGE = (0.82, 0.96), (0.45, 0.85)  # from visible to occluded
-_EYE_REGION = np.s_[TILE_SIZE_PX // 2 - 7 : TILE_SIZE_PX // 2 + 4, TILE_SIZE_PX // 2 - 11 : TILE_SIZE_PX // 2 + 11]
-_OCCLUDER_MARGIN_PX = 40  # `add_occluder` scales its shapes to an image of a whole face
 _FACE_WIDTH_MM, _EAR_DEPTH_MM = 158.0, 80.0
 _BLUR_FACE_SIZE_PX = 70
 _MOSAIC_SIDE = 3  # in crops
@@ -66,18 +62,22 @@ class EyeExample(NamedTuple):
     gap_mm: float
     iris_mm: np.ndarray
     eye_angles_deg: tuple[float, float]
+    subject_index: int  # 0 for a rendered eye
 
 
 class EyeSampler:
     """Samples from `tiles`. `negative_sampler` supplies textures, and `mean_shape` positions the glasses."""
 
     def __init__(self, tiles: np.ndarray, negative_sampler: NegativeSampler, mean_shape: np.ndarray) -> None:
-        self._tiles = tiles
+        self.tiles = tiles
         self._negative_sampler = negative_sampler
         sources, source_indices, counts = np.unique(tiles["source"], return_inverse=True, return_counts=True)
         weights = np.array([_SOURCE_WEIGHTS.get(source, _DEFAULT_SOURCE_WEIGHT) for source in sources.tolist()])
         boosts = 1 + _CLOSED_EYE_BOOST * tiles["state"][:, CLOSED]
         self._cumulative_weights = np.cumsum((weights / counts)[source_indices] * boosts)
+        subjects = np.c_[source_indices, tiles["person"]]
+        self._subject_indices = 1 + np.unique(subjects, axis=0, return_inverse=True)[1]
+        self.subject_count = 1 + int(self._subject_indices.max())
         self._renderable_indices = np.flatnonzero(select_renderable_tiles(tiles))
 
         points_3d = np.c_[_FACE_WIDTH_MM * (mean_shape - get_eye_center(mean_shape, 0)), np.zeros(len(mean_shape))]
@@ -95,21 +95,28 @@ class EyeSampler:
     def _sample_example(self, rng: np.random.Generator) -> EyeExample:
         noise = _CROP_NOISE_STD * rng.standard_normal(4)
         if rng.random() < _RENDERED_FRACTION and len(self._renderable_indices):
-            tile = self._tiles[self._renderable_indices[rng.integers(len(self._renderable_indices))]].copy()
+            tile = self.tiles[self._renderable_indices[rng.integers(len(self._renderable_indices))]].copy()
+            subject_index = 0
             noise[2:] += render_eye(tile, rng)
         else:
-            cumulative_weight = rng.random() * self._cumulative_weights[-1]
-            tile = self._tiles[np.searchsorted(self._cumulative_weights, cumulative_weight)].copy()
-        occlusion = self._add_occlusion(tile["pixels"], rng)
-        state = (1 - occlusion) * tile["state"] + occlusion * STATE_LABELS[OCCLUDED]
-        if state[OCCLUDED] > 0.5:
+            index = np.searchsorted(self._cumulative_weights, rng.random() * self._cumulative_weights[-1])
+            tile, subject_index = self.tiles[index].copy(), self._subject_indices[index]
+        if rng.random() < _NEGATIVE_FRACTION:
+            tile["pixels"], occlusion = self._negative_sampler.sample_crop(TILE_SIZE_PX, rng), 1.0
+        else:
+            centers = [np.full(2, TILE_CENTER_PX)]
+            (occlusion,) = occlude_eyes(
+                tile["pixels"], centers, 1 / TILE_MM_PER_PX, self._head, self._negative_sampler, rng
+            )
+        state = (1 - occlusion) * tile["state"] + occlusion * STATE_LABELS[UNREADABLE]
+        if state[UNREADABLE] > 0.5:
             tile["gap_mm"] = np.nan
         if state[OPEN] < 0.5:
             tile["iris_mm"] = tile["gaze_axis"] = np.nan
 
         # The target is relative to the estimated pose, so the network learns to correct its errors where it can.
         rotation = tile["head_rotation"] @ euler_to_matrix(_POSE_NOISE_STD_DEG * rng.standard_normal(3))
-        if tile["source"] == CEW_SOURCE:  # the pose is unknown
+        if tile["source"] in atlases.UNPOSED_SOURCES:
             rotation = rotation @ euler_to_matrix(rng.normal(0, (7, 14, 0)))
         scale, roll_rad = math.exp(noise[0]), noise[1]
         linear = scale * np.array([[math.cos(roll_rad), -math.sin(roll_rad)], [math.sin(roll_rad), math.cos(roll_rad)]])
@@ -120,33 +127,8 @@ class EyeSampler:
             scale * tile["gap_mm"],
             linear @ (tile["iris_mm"] - noise[2:]),
             axis_to_angles(*(tile["gaze_axis"] @ rotation).tolist()),
+            subject_index,
         )
-
-    def _add_occlusion(self, pixels: np.ndarray, rng: np.random.Generator) -> float:
-        """Possibly draw glasses or an object over `pixels`. Returns the probability that the eye is hidden."""
-        selector = rng.random()
-        if selector < _GLASSES_FRACTION:
-            return self._add_glasses(pixels, rng)
-        if selector < _GLASSES_FRACTION + _OCCLUDER_FRACTION:
-            canvas = np.pad(pixels, _OCCLUDER_MARGIN_PX, "edge")
-            opacity = add_occluder(canvas, self._negative_sampler.sample_crop(len(canvas), rng), rng)
-            interior = np.s_[_OCCLUDER_MARGIN_PX:-_OCCLUDER_MARGIN_PX, _OCCLUDER_MARGIN_PX:-_OCCLUDER_MARGIN_PX]
-            pixels[:] = canvas[interior]
-            return float(np.interp(opacity[interior][_EYE_REGION].mean(), _OCCLUDER_COVERAGE_RANGE, (0, 1)))
-        if selector < _GLASSES_FRACTION + _OCCLUDER_FRACTION + _NEGATIVE_FRACTION:
-            pixels[:] = self._negative_sampler.sample_crop(TILE_SIZE_PX, rng)
-            return 1.0
-        return 0.0
-
-    def _add_glasses(self, pixels: np.ndarray, rng: np.random.Generator) -> float:
-        """Most dark lenses become a deep tint, or a faint closed eye would be more likely to be an opaque lens."""
-        original = pixels.copy()
-        opacity = add_glasses(pixels, self._head, self._negative_sampler, rng)
-        occlusion = float(np.interp(opacity[_EYE_REGION].mean(), _LENS_OPACITY_RANGE, (0, 1)))
-        if occlusion and pixels[_EYE_REGION].mean() < _MAX_DARK_LENS_INTENSITY and rng.random() < _DEEP_TINT_FRACTION:
-            pixels[:] = convert_to_uint8(pixels + rng.uniform(*_DEEP_TINT_TRANSMITTANCE_RANGE) * opacity * original)
-            return 0.0
-        return occlusion
 
 
 def warp_tile(pixels: np.ndarray, linear: np.ndarray, center_mm: np.ndarray) -> np.ndarray:

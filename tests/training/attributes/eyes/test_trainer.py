@@ -3,10 +3,10 @@ import numpy as np
 from rich.progress import Progress
 
 import mvface
-from mvface.attributes.gaze import GazeModel
+from mvface.attributes.eye_network import GAP_MM, EyeNetwork
 from mvface.geometry.camera import CameraIntrinsics
-from mvface.training.attributes.eye_datasets import has_gaze_labels
-from mvface.training.attributes.gaze import GazeRecipe, train_gaze
+from mvface.training.attributes.eyes.annotations import has_gaze_labels
+from mvface.training.attributes.eyes.trainer import EyeRecipe, train_eyes
 from mvface.training.core.run_context import RunContext
 from mvface.utils.onnx_session import open_session
 
@@ -27,15 +27,15 @@ def test_smoke_run_exports_a_network_that_the_engine_runs(tmp_path, models, port
     write_columbia(data_directory / "columbia", portrait, box)
     assert has_gaze_labels(data_directory)
     run = RunContext(tmp_path, 0, "data", "cpu", Progress(disable=True))
-    train_gaze(run, GazeRecipe().scale_budget(0), data_directory, models, path)
+    train_eyes(run, EyeRecipe().scale_budget(0), data_directory, models, path)
 
     fit = models.aligner.initialize_fit(portrait, box)
-    head_pose = models.pose.estimate_pose(fit.params, CameraIntrinsics.from_image(portrait, None))
-    first, second = GazeModel(open_session(path)).measure_eyes(portrait, [fit] * 2, [head_pose] * 2)
-    assert np.isfinite(first).all() and np.allclose(first, second, atol=1e-4)
+    head_pose = models.pose.estimate_pose(fit, CameraIntrinsics.from_image(portrait, None))
+    first, second = EyeNetwork(open_session(path)).measure_eyes(portrait, [fit] * 2, [head_pose] * 2)
+    assert np.isfinite(first[:, GAP_MM]).all() and np.allclose(first, second, atol=1e-4, equal_nan=True)
 
 
 def test_budget_scales_the_example_count():
-    recipe = GazeRecipe()
+    recipe = EyeRecipe()
     assert recipe.scale_budget(1) == recipe
-    assert recipe.scale_budget(0.5) == GazeRecipe(epoch_count=recipe.epoch_count // 2)
+    assert recipe.scale_budget(0.5) == EyeRecipe(epoch_count=recipe.epoch_count // 2, state_examples_per_source=1000)

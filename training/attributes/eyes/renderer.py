@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvface.geometry.rotation import angles_to_axis
-from mvface.training.attributes.eye_tiles import (
+from mvface.training.attributes.eyes.tiles import (
     TILE_CENTER_PX,
     TILE_MM_PER_PX,
     TILE_SIZE_PX,
@@ -22,11 +22,11 @@ from mvface.utils.jit import jit_helper, jit_kernel
 _REST_IRIS_MM = np.array([0.1, -2.5])
 _EYE_ROTATION_RADII_MM = np.array([9.0, 10.0])
 _HEAD_ROTATION_RADII_MM = np.array([6.0, 4.5])
-_PITCH_RANGE_DEG, _MAX_YAW_DEG = (-48, 28), 42
+_PITCH_RANGE_DEG, _MAX_YAW_DEG = (-42, 28), 42
 _CLOSED_FRACTION, _DROOP_FRACTION, _SQUINT_FRACTION = 0.2, 0.07, 0.1
-_GAP_RANGE_MM = (0.5, 1.7)  # from closed to open
-_MIN_OPEN_GAP_MM = 2.0
-_MIN_GAZE_GAP_MM = 1.7
+# From closed to open. A narrower rendered opening looks like the lashes of a real closed eye.
+_GAP_RANGE_MM = (1.2, 2.8)
+_MIN_OPEN_GAP_MM = 3.0
 _COORDINATES_MM = (np.arange(TILE_SIZE_PX) - TILE_CENTER_PX) * TILE_MM_PER_PX
 _LASH_BAND_MM, _UPPER_SKIN_MM, _LOWER_SKIN_MM = 1.6, 7.0, 9.0  # how far from each eyelid the warp reaches
 _SOURCE_MARGIN_MM = 0.6  # the warp discards this much beyond the fitted eyelids, which may miss part of the real iris
@@ -85,7 +85,7 @@ def render_eye(tile: np.void, rng: np.random.Generator) -> np.ndarray:
 
     openness = np.interp(gap_mm, _GAP_RANGE_MM, (0, 1))
     tile["state"] = blend_state_labels(openness)
-    is_iris_visible = gap_mm > _MIN_GAZE_GAP_MM and gaze_axis[2] > 0.3
+    is_iris_visible = gap_mm > _GAP_RANGE_MM[1] and gaze_axis[2] > 0.3
     tile["iris_mm"], tile["gaze_axis"] = (iris_mm, gaze_axis) if is_iris_visible else (np.nan, np.nan)
     return np.array([0, rng.uniform(0.1, 0.45) * (new_upper_mm - upper_mm + new_lower_mm - lower_mm) / 1.3])
 

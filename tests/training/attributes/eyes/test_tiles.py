@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import mvface
-from mvface.attributes.eye_state import CLOSED, OPEN
+from mvface.attributes.eye_network import CLOSED, OPEN
 from mvface.geometry.rotation import angles_to_axis, axis_to_angles
-from mvface.training.attributes.eye_renderer import render_eye, select_renderable_tiles
-from mvface.training.attributes.eye_tiles import TILE_CENTER_PX, TILE_MM_PER_PX, EyeAnnotation, extract_tiles
+from mvface.training.attributes.eyes.renderer import render_eye, select_renderable_tiles
+from mvface.training.attributes.eyes.tiles import TILE_CENTER_PX, TILE_MM_PER_PX, EyeAnnotation, extract_tiles
 from mvface.training.datasets.layout import DatasetName
 
 

@@ -1,14 +1,16 @@
 import cv2
 import numpy as np
 import pytest
-from support import FORMAT1_DIRECTORY
+from support import FORMAT1_DIRECTORY, FORMAT2_DIRECTORY, track_images
 
 import mvface
-from mvface.attributes.gaze import PITCH, YAW
+from mvface.attributes.eye_network import PITCH, YAW
 from mvface.face import Eye, Pose
 from mvface.tracking.config import DEFAULT_CONFIG
 from mvface.tracking.face_estimator import FaceEstimator, FaceState
 from mvface.utils.onnx_session import get_binding
+
+CLOSED_FRAME_INDEX = 15
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +64,9 @@ def test_eye_rotation_is_composed_with_head_pose(
     monkeypatch, models, portrait, portrait_fit, pose, eye_angles_deg, expected_gazes
 ):
     outputs = np.full((1, 2, 9), (9, 0, 0, 8, 0, 0, *eye_angles_deg, 3), np.float32)
-    binding = get_binding(models.gaze.network, 1)._replace(outputs=[outputs])
-    monkeypatch.setattr("mvface.attributes.gaze.get_binding", lambda *_: binding)
-    (measurements,) = models.gaze.measure_eyes(portrait, [portrait_fit], [(pose, None, 158.0)])
+    binding = get_binding(models.eyes.network, 1)._replace(outputs=[outputs])
+    monkeypatch.setattr("mvface.attributes.eye_network.get_binding", lambda *_: binding)
+    (measurements,) = models.eyes.measure_eyes(portrait, [portrait_fit], [(pose, None, 158.0)])
     assert measurements[:, [PITCH, YAW]] == pytest.approx(np.array(expected_gazes), abs=1e-3)
 
 
@@ -81,10 +83,38 @@ def test_reset_filters_restarts_the_gaze_filter(models, portrait, portrait_fit):
     assert estimate_gaze(shifted_fit) == raw_gaze != filtered_gaze
 
 
-def test_gaze_network_replaces_the_eye_classifier(models, portrait):
-    assert models.eye_state is None and mvface.fit(portrait)[0].eye_openness > 0.8
+def test_eye_outside_the_frame_is_not_measured(portrait, face):
+    left_px = round(face.landmarks[39, 0]) - 8
+    (cropped,) = mvface.fit(portrait[:, left_px:], np.subtract(face.box, (left_px, 0, left_px, 0)))
+    assert cropped.right_eye == Eye() and cropped.left_eye.openness > 0.7
 
 
-def test_format_1_directory_has_openness_but_no_gaze(portrait):
-    (face,) = mvface.fit(portrait, models=FORMAT1_DIRECTORY / "models")
-    assert (face.gaze, face.left_eye, face.right_eye) == (None, Eye(), Eye()) and face.eye_openness > 0.8
+def test_closed_eyes_have_no_iris_or_gaze(demo_images):
+    (face,) = mvface.fit(demo_images[CLOSED_FRAME_INDEX])
+    assert face.eye_openness < 0.1 and face.gaze is None
+    assert face.left_eye.iris_center is None and face.right_eye.iris_center is None
+
+
+@pytest.mark.parametrize(("directory", "has_gaze"), [(FORMAT1_DIRECTORY, False), (FORMAT2_DIRECTORY, True)])
+def test_older_directory_has_openness_and_from_format_2_gaze(portrait, demo_images, directory, has_gaze):
+    (face,), (closed,) = (
+        mvface.fit(image, models=directory / "models") for image in (portrait, demo_images[CLOSED_FRAME_INDEX])
+    )
+    assert min(face.eye_openness, face.left_eye.openness, face.right_eye.openness) > 0.8 and closed.eye_openness <= 0.2
+    assert (face.gaze is not None) == (face.left_eye.iris_center is not None) == has_gaze
+
+
+def test_openness_is_correct_in_clip_that_starts_and_stays_mostly_closed(demo_images):
+    closed = [demo_images[CLOSED_FRAME_INDEX]] * 40
+    values = [face.eye_openness for (face,) in track_images(closed + [demo_images[0]] * 5 + closed)]
+    assert max(values[:40] + values[46:]) < 0.2 and min(values[41:45]) > 0.8
+
+
+def test_openness_is_none_for_occluded_or_tiny_eyes(portrait):
+    (face,), occluded_image = mvface.fit(portrait), portrait.copy()
+    for eye in face.landmarks[36:48].reshape(2, 6, 2):
+        cv2.circle(occluded_image, eye.mean(axis=0).astype(int).tolist(), 30, (15, 15, 15), -1)
+    (occluded,) = mvface.fit(occluded_image, face.box)
+    assert occluded.eye_openness is None and face.eye_openness > 0.7
+    assert occluded.point_confidence[36:48].mean() < 0.5 < occluded.point_confidence[48:].mean()
+    assert mvface.fit(cv2.resize(portrait, (128, 96), interpolation=cv2.INTER_AREA))[0].eye_openness is None
