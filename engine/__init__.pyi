@@ -4,10 +4,12 @@ from .driver.settings import DriverSettings as DriverSettings
 from .driver.state import Attention as Attention
 from .driver.state import Direction as Direction
 from .driver.state import DriverState as DriverState
+from .driver.state import Drowsiness as Drowsiness
 from .driver.state import Event as Event
 from .driver.state import EventType as EventType
 from .driver.state import Observation as Observation
 from .driver.state import Signal as Signal
+from .driver.state import Target as Target
 from .driver.state import Zone as Zone
 from .errors import DamagedSourceError as DamagedSourceError
 from .errors import ModelError as ModelError

@@ -123,6 +123,13 @@ class BatchJournal:
             paths += filter(os.path.lexists, [*metadata_paths, self.get_output_path(entry, "crops")])
         return {path.resolve() for path in paths}
 
+    def list_output_paths(self, kind: str) -> dict[str, Path]:
+        """Return each existing output of `kind` that this or an earlier run wrote, by its clip's resolved path."""
+        paths = {
+            entry.source: self.get_output_path(entry, kind) for entry in self._entries.values() if kind in entry.outputs
+        }
+        return {source: path for source, path in paths.items() if path.is_file()}
+
     def reserve_entry(self, clip: Path, signature: Sequence[int] = ()) -> JournalEntry:
         """Return the entry of `clip`, even if it has moved. `signature` is the "clip" value of its provenance.
 

@@ -90,16 +90,25 @@ def run_batch(source_names: list[str], config: BatchConfig) -> int:
                 status_counts[report.status] += 1
                 print_message(progress, report.message)
                 progress.advance(task_id)
+        index_path = _write_report_index(clips, journal, config) if "report" in config.output_kinds else None
     status_counts[_ClipStatus.UNFINISHED] += len(clips) - status_counts.total()  # waiting clips have no report
     totals = ", ".join(f"{count} {status}" for status, count in status_counts.items() if count)
     if skipped_paths:
         totals += f"; {format_count(len(skipped_paths), 'other file')} skipped"
-    print_message(progress, f"{clip_count_text}: {totals}; results are in {config.output_directory}")
+    print_message(progress, f"{clip_count_text}: {totals}; results are in {index_path or config.output_directory}")
     if cancellation.signal_number:
         return exit_status.get_signal_status(cancellation.signal_number)
     if status_counts[_ClipStatus.FAILED] or status_counts[_ClipStatus.UNFINISHED]:
         return exit_status.FAILURE
     return exit_status.CORRUPT_SOURCE if status_counts[_ClipStatus.CORRUPT] else exit_status.SUCCESS
+
+
+def _write_report_index(clips: list[Path], journal: BatchJournal, config: BatchConfig) -> Path:
+    from mvface.driver.report_index import write_report_index  # deferred: only `monitor` needs Jinja
+
+    report_paths = journal.list_output_paths("report")
+    unreported = [clip.name for clip in clips if str(clip.resolve()) not in report_paths]
+    return write_report_index(config.output_directory, list(report_paths.values()), unreported)
 
 
 def _format_skipped_paths(paths: list[Path]) -> Iterator[str]:

@@ -4,7 +4,6 @@ import base64
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
@@ -16,9 +15,11 @@ from PIL import Image
 
 import mvface
 from mvface.driver.monitor import DriverMonitor
-from mvface.driver.overlay import ATTENTION_COLORS
+from mvface.driver.overlay import ATTENTION_COLORS, describe_state
 from mvface.driver.result import DriverResult
-from mvface.driver.state import DISTRACTION_ALERTS, Attention, Event, EventType
+from mvface.driver.setting_labels import SETTING_LABELS
+from mvface.driver.settings import DriverSettings
+from mvface.driver.state import DISTRACTION_ALERTS, Attention, Drowsiness, Event, EventType
 from mvface.driver.statistics import DriveStatistics, Episode, group_episodes
 from mvface.driver.timeline import DriverTimeline, get_y
 from mvface.driver.traces import TRACES
@@ -27,18 +28,35 @@ from mvface.geometry.landmarks import get_center_and_size
 from mvface.outputs.completeness import Completeness
 from mvface.utils.formatting import escape_control_characters, format_timestamp
 
-_THUMBNAIL_HEIGHT_PX = 144
-_THUMBNAIL_JPEG_QUALITY = 85
+_THUMBNAIL_HEIGHT_PX = 320
+_THUMBNAIL_JPEG_QUALITY = 80
 _THUMBNAIL_CROP_RATIO = 1.6  # crop size divided by face size
-_MOUTH_OPENING_STEP = 0.1  # the increase that replaces the yawn thumbnail
+_MOUTH_OPENING_STEP = 0.06  # the increase that replaces the yawn thumbnail
 _MAX_UNCLASSIFIED_FRACTION = 0.5
 _DROWSINESS_ALERTS = {EventType.SLEEP, EventType.MICROSLEEP, EventType.DROWSY}
+
+
+class _Snapshot(NamedTuple):
+    thumbnail: str  # base64 JPEG
+    caption: str = ""
 
 
 class _Conclusion(NamedTuple):
     title: str
     detail: str
     attention: Attention  # selects the color
+
+
+class ReportSummary(NamedTuple):
+    """What an index page shows of a report. The report stores it as a JSON array, so the order is a stored format."""
+
+    source_name: str
+    duration_s: float
+    title: str
+    detail: str
+    attention: Attention  # selects the color
+    drowsiness: Drowsiness | None
+    is_complete: bool
 
 
 class DriverReport:
@@ -54,8 +72,8 @@ class DriverReport:
         self._source_path = source_name
         self._statistics = DriveStatistics()
         self._timeline = DriverTimeline()
-        self._active_thumbnails: dict[EventType, str] = {}  # base64 JPEG
-        self._thumbnails: dict[tuple[EventType, float], str] = {}  # by event type and onset
+        self._active_snapshots: dict[EventType, _Snapshot] = {}
+        self._snapshots: dict[tuple[EventType, float], _Snapshot] = {}  # by event type and onset
         self._peak_mouth_opening = 0.0
 
     def add_result(self, result: DriverResult) -> None:
@@ -63,10 +81,12 @@ class DriverReport:
         state, driver = result.driver, next(iter(result.faces), None)
         # An alert shows the frame in which it started, and a yawn shows its widest mouth opening.
         if state.begun:
-            self._active_thumbnails |= dict.fromkeys(state.begun, _encode_thumbnail(result.image, driver))
+            caption = describe_state(state) if state.attention is Attention.AWAY else ""
+            snapshot = _Snapshot(_encode_thumbnail(result.image, driver), caption)
+            self._active_snapshots |= dict.fromkeys(state.begun, snapshot)
         if driver and driver.mouth_opening > self._peak_mouth_opening + _MOUTH_OPENING_STEP:
             self._peak_mouth_opening = driver.mouth_opening
-            self._active_thumbnails[EventType.YAWN] = _encode_thumbnail(result.image, driver)
+            self._active_snapshots[EventType.YAWN] = _Snapshot(_encode_thumbnail(result.image, driver))
         elif driver and driver.mouth_opening < _MOUTH_OPENING_STEP / 2:
             self._peak_mouth_opening = 0.0
         self._statistics.add_state(state)
@@ -77,8 +97,8 @@ class DriverReport:
         """Record `events` that have ended."""
         self.events += events
         for event in events:
-            if event.kind in self._active_thumbnails:
-                self._thumbnails[event.kind, event.onset_s] = self._active_thumbnails[event.kind]
+            if event.kind in self._active_snapshots:
+                self._snapshots[event.kind, event.onset_s] = self._active_snapshots[event.kind]
 
     def render_html(self, monitor: DriverMonitor, completeness: Completeness) -> str:
         """Return the report, with the options and the active events of `monitor`, and what `completeness` omits."""
@@ -86,13 +106,20 @@ class DriverReport:
         blinks = [event for event in events if event.kind is EventType.BLINK]
         episodes = group_episodes(events)
         forward = monitor.fixed_forward and "yaw {:.0f}, pitch {:.0f}".format(*monitor.fixed_forward)
-        return _load_template().render(
-            source_name=self._source_name,
-            date=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
-            version=mvface.__version__,
+        conclusion, statistics = self._choose_conclusion(episodes, completeness), self._statistics
+        summary = ReportSummary(
+            self._source_name, statistics.total_s, *conclusion, statistics.peak_drowsiness, completeness.is_complete
+        )
+        return render_template(
+            "report.html",
+            summary=summary,
             settings=monitor.settings,
-            options={"driver": monitor.driver_choice, "forward": forward or "auto", **asdict(monitor.settings)},
-            conclusion=self._choose_conclusion(episodes, completeness),
+            default_settings=DriverSettings(),
+            setting_labels=SETTING_LABELS,
+            driver_choice=monitor.driver_choice,
+            forward=forward,
+            glances_s=statistics.list_durations_s(Attention.AWAY),
+            closures_s=statistics.list_durations_s(Attention.EYES_CLOSED),
             completeness=completeness,
             omissions=[
                 escape_control_characters(text.replace(self._source_path, self._source_name))
@@ -103,15 +130,13 @@ class DriverReport:
             blinks_per_minute=self._statistics.compute_blinks_per_minute(len(blinks)),
             timeline=self._timeline,
             traces=TRACES,
-            episodes=[(episode, self._get_thumbnail(episode)) for episode in episodes],
-            colors=ATTENTION_COLORS,
+            episodes=[(episode, *self._get_snapshot(episode)) for episode in episodes],
             get_y=get_y,
-            format_timestamp=format_timestamp,
         )
 
-    def _get_thumbnail(self, episode: Episode) -> str:
+    def _get_snapshot(self, episode: Episode) -> _Snapshot:
         kind = episode.kinds[0]
-        return self._thumbnails.get((kind, episode.onset_s)) or self._active_thumbnails.get(kind, "")
+        return self._snapshots.get((kind, episode.onset_s)) or self._active_snapshots.get(kind, _Snapshot(""))
 
     def _choose_conclusion(self, episodes: list[Episode], completeness: Completeness) -> _Conclusion:
         kinds = {kind for episode in episodes for kind in episode.kinds}
@@ -123,6 +148,8 @@ class DriverReport:
             return _Conclusion(title, detail, Attention.EYES_CLOSED)
         if kinds & DISTRACTION_ALERTS:
             return _Conclusion("Distraction detected", detail, Attention.AWAY)
+        if self._statistics.peak_drowsiness not in (None, Drowsiness.ALERT) and completeness.is_complete:
+            return _Conclusion("Signs of drowsiness, but no drowsiness alert", detail, Attention.AWAY)
         if not completeness.is_complete:
             return _Conclusion("Only part of the drive was analyzed", detail, Attention.NO_FACE)
         if self._statistics.unclassified_s >= _MAX_UNCLASSIFIED_FRACTION * self._statistics.total_s:
@@ -132,13 +159,22 @@ class DriverReport:
         return _Conclusion("No drowsiness or distraction detected", detail, Attention.ON_ROAD)
 
 
-def _load_template() -> jinja2.Template:
-    text = files("mvface.assets").joinpath("report.html").read_text(encoding="utf-8")
-    # By default, Jinja would render a renamed attribute as an empty string.
+def render_template(file_name: str, **variables: object) -> str:
+    """Return the page that the template `file_name` in the assets makes of `variables`, which are escaped."""
     environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FunctionLoader(lambda name: files("mvface.assets").joinpath(name).read_text(encoding="utf-8")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,  # by default, a renamed attribute would render as an empty string
     )
-    return environment.from_string(text)
+    return environment.get_template(file_name).render(
+        date=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+        version=mvface.__version__,
+        colors=ATTENTION_COLORS,
+        format_timestamp=format_timestamp,
+        **variables,
+    )
 
 
 def _encode_thumbnail(image: np.ndarray, driver: Face | None) -> str:

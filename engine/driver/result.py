@@ -45,7 +45,7 @@ def _build_driver_primitives(
         return []
     status = build_driver_status(result.driver, viewport or Viewport(0, 0, *result.size_px))
     layers -= {"label"}  # the driver's id and pose region mean nothing to the viewer
-    return build_face_primitives(result, layers, viewport, ATTENTION_COLORS[result.driver.attention], [status])
+    return build_face_primitives(result, layers, viewport, ATTENTION_COLORS[result.driver.attention], status)
 
 
 def _make_state_field(name: str, value_type: ValueType = ValueType.TEXT, decimals: int = 0) -> OutputField:
@@ -58,4 +58,5 @@ def _make_state_field(name: str, value_type: ValueType = ValueType.TEXT, decimal
 DRIVER_FIELDS = (
     *map(_make_state_field, ("attention", "zone", "signal", "alert")),
     _make_state_field("perclos", ValueType.FLOAT, decimals=3),
+    *map(_make_state_field, ("target", "drowsiness")),
 )

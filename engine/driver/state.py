@@ -1,6 +1,7 @@
 """The input and output types of the driver monitor."""
 
 import json
+import math
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -69,6 +70,24 @@ class Signal(StrEnum):
     HEAD = "head"
 
 
+class Target(StrEnum):
+    """What a glance away is probably aimed at, in a typical passenger car."""
+
+    LAP = "lap"
+    INSTRUMENTS = "instruments"
+    CONSOLE = "console"
+    REAR_VIEW_MIRROR = "rear-view mirror"
+    SIDE_MIRROR = "side mirror"
+
+
+class Drowsiness(StrEnum):
+    """The drowsiness levels, in ascending order. The values are also the display text."""
+
+    ALERT = "alert"
+    SLIGHTLY_DROWSY = "slightly drowsy"
+    DROWSY = "drowsy"
+
+
 class Event(NamedTuple):
     """A completed alert, blink or yawn.
 
@@ -101,6 +120,18 @@ class Direction(NamedTuple):
         return Direction(self.yaw_deg - other.yaw_deg, self.pitch_deg - other.pitch_deg)
 
 
+class Forward(NamedTuple):
+    """The `head` and `gaze` directions of a driver who may be watching the road. They differ by a personal offset."""
+
+    head: Direction
+    gaze: Direction
+
+    @property
+    def lens_angle_deg(self) -> float:
+        """The rotation of the head from the lens, plus that of the eyes in the head."""
+        return math.hypot(*self.head) + math.dist(self.gaze, self.head)
+
+
 class Observation(NamedTuple):
     """The measurements of the driver's face in one frame.
 
@@ -131,12 +162,17 @@ class DriverState(NamedTuple):
         begun: The alerts that were triggered in this frame, even if a more urgent one is active.
         ended: The events that ended in this frame.
         observation: The driver's measurements, or None if the driver is not visible.
-        forward: The direction of a head that faces the road, or None during calibration.
+        forward: The direction of a head that faces the road, or None before the first estimate.
         perclos: The fraction of recent time with closed eyes, or None until they have been visible for long enough.
         zone: Where the driver is looking, or None if that is unknown.
         signal: Whether `zone` follows the gaze or the head. None without a face, and during calibration.
         offset: The direction of `signal`, relative to its forward direction.
         elapsed_s: The time since the previous frame. It is 0 in a driver's first frame and after a discontinuity.
+        road_distance: `offset` as a multiple of the road region's radius in its direction. Above 1 is away.
+        target: What a glance away is aimed at, or None if the gaze matches no usual target.
+        forward_confidence: From 0 to 1. Below 1, `forward` is not confirmed, and there is no `zone`.
+        drowsiness: The drowsiness level, or None while `perclos` is.
+        closure_onset_s: When the eyes closed, if they have been closed for longer than a blink.
     """
 
     time_s: float
@@ -151,3 +187,8 @@ class DriverState(NamedTuple):
     signal: Signal | None
     offset: Direction | None
     elapsed_s: float = 0.0
+    road_distance: float | None = None
+    target: Target | None = None
+    forward_confidence: float = 0.0
+    drowsiness: Drowsiness | None = None
+    closure_onset_s: float | None = None

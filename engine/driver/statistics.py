@@ -1,12 +1,14 @@
 """Summarizes a drive: time in each state, headline figures, and episodes."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mvface.driver.state import Attention, DriverState, Event, EventType
+from mvface.driver.state import Attention, DriverState, Drowsiness, Event, EventType, Target
 
 _UNCLASSIFIED_STATES = (Attention.CALIBRATING, Attention.NO_FACE, Attention.EYES_NOT_VISIBLE)
 _MIN_BLINK_RATE_TIME_S = 5.0
+_LEVELS = tuple(Drowsiness)
 
 
 class Episode(NamedTuple):
@@ -42,59 +44,72 @@ def group_episodes(events: Iterable[Event]) -> list[Episode]:
     ]
 
 
+class StateRun(NamedTuple):
+    """The time from `start_s` to `end_s`, spent in the state `attention`."""
+
+    attention: Attention
+    start_s: float
+    end_s: float
+
+
 class DriveStatistics:
-    """Accumulates the states of one drive.
+    """Accumulates the states of one drive. A closure counts from its onset, as its episode does.
 
     Attributes:
-        durations_s: The time spent in each state.
         outage_s: The time in gaps between frames, which belongs to no state.
-        longest_glance_s: The longest continuous time looking away.
         peak_perclos: The highest PERCLOS, or None if it was never computed.
+        peak_drowsiness: The highest drowsiness level, or None if it was never computed.
         eyes_visible_s: The time during which the eyes could be read.
+        target_durations_s: The time spent looking at each named target.
     """
 
     def __init__(self) -> None:
-        self.durations_s = dict.fromkeys(Attention, 0.0)
         self.outage_s = 0.0
-        self.longest_glance_s = 0.0
         self.peak_perclos: float | None = None
+        self.peak_drowsiness: Drowsiness | None = None
         self.eyes_visible_s = 0.0
+        self.target_durations_s = defaultdict[Target, float](float)
+        self._runs: list[StateRun] = []
         self._last_state: DriverState | None = None
-        self._glance_s = 0.0
 
     def add_state(self, state: DriverState) -> None:
         """Record `state`. The previous state is assumed to have held until now, except across a discontinuity."""
-        previous, self._last_state = self._last_state, state
-        if state.perclos is not None:
+        previous, self._last_state, runs = self._last_state, state, self._runs
+        if state.perclos is not None and state.drowsiness:
             self.peak_perclos = max(state.perclos, self.peak_perclos or 0)
+            self.peak_drowsiness = max(state.drowsiness, self.peak_drowsiness or state.drowsiness, key=_LEVELS.index)
         if previous is None:
             return
-        elapsed_s = state.elapsed_s
-        if not elapsed_s and state.time_s != previous.time_s:
+        if not state.elapsed_s:
             self.outage_s += max(state.time_s - previous.time_s, 0)
-            self._glance_s = 0.0
             return
-        self.durations_s[previous.attention] += elapsed_s
-        self._glance_s = self._glance_s + elapsed_s if previous.attention is Attention.AWAY else 0.0
-        self.longest_glance_s = max(self.longest_glance_s, self._glance_s)
+        start_s = previous.time_s
+        if previous.attention is Attention.EYES_CLOSED and previous.closure_onset_s is not None:
+            start_s = previous.closure_onset_s
+            while runs and start_s <= runs[-1].start_s < runs[-1].end_s <= previous.time_s:
+                runs.pop()
+            if runs and runs[-1].start_s < start_s < runs[-1].end_s:
+                runs[-1] = runs[-1]._replace(end_s=start_s)
+        if runs and (runs[-1].attention, runs[-1].end_s) == (previous.attention, start_s):
+            start_s = runs.pop().start_s
+        runs.append(StateRun(previous.attention, start_s, state.time_s))
+        if previous.target:
+            self.target_durations_s[previous.target] += state.elapsed_s
         if previous.observation and previous.observation.eye_openness is not None:
-            self.eyes_visible_s += elapsed_s
+            self.eyes_visible_s += state.elapsed_s
+
+    def list_durations_s(self, *attentions: Attention) -> list[float]:
+        """Return the duration of each continuous period in one of `attentions`."""
+        return [run.end_s - run.start_s for run in self._runs if run.attention in attentions]
 
     @property
     def total_s(self) -> float:
-        return self.outage_s + sum(self.durations_s.values())
+        return self.outage_s + sum(self.list_durations_s(*Attention))
 
     @property
     def unclassified_s(self) -> float:
         """The time without frames, without a face, without readable eyes, or in calibration."""
-        return self.outage_s + sum(self.durations_s[attention] for attention in _UNCLASSIFIED_STATES)
-
-    @property
-    def off_road_fraction(self) -> float | None:
-        """The fraction of the classified time with the eyes away or closed, or None if no time was classified."""
-        off_road_s = self.durations_s[Attention.AWAY] + self.durations_s[Attention.EYES_CLOSED]
-        classified_s = off_road_s + self.durations_s[Attention.ON_ROAD]
-        return off_road_s / classified_s if classified_s else None
+        return self.outage_s + sum(self.list_durations_s(*_UNCLASSIFIED_STATES))
 
     def compute_blinks_per_minute(self, blink_count: int) -> float | None:
         """Return the rate of `blink_count` blinks while the eyes were readable, or None if that was too brief."""

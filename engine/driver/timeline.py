@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from mvface.driver.state import Attention, DriverState
+from mvface.driver.statistics import StateRun
 from mvface.driver.traces import TRACES, get_trace_values
 
 _MAX_BIN_COUNT = 1600  # beyond it, adjacent bins merge, so that memory and file size stay bounded
@@ -22,14 +22,6 @@ _STATES_BY_PRIORITY = (
 )
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _MAX_TICK_COUNT = 8
-
-
-class StateRun(NamedTuple):
-    """The time from `start_s` to `end_s`, spent in the state `attention`."""
-
-    attention: Attention
-    start_s: float
-    end_s: float
 
 
 class DriverTimeline:
@@ -57,6 +49,9 @@ class DriverTimeline:
         if not state.elapsed_s:
             previous_bin_index = int((previous_end_s - self._start_s) / self._bin_duration_s)
             self._extremes[previous_bin_index + 1 : bin_index, :, -1] = _STATES_BY_PRIORITY.index(None)
+        if state.attention is Attention.EYES_CLOSED and state.closure_onset_s is not None:
+            onset_bin_index = int(max(state.closure_onset_s - self._start_s, 0) / self._bin_duration_s)
+            self._extremes[onset_bin_index:bin_index, 1, -1] = -values[-1]
         bin_extremes = self._extremes[bin_index]
         np.fmin(bin_extremes, (values, -values), out=bin_extremes)
 

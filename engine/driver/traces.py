@@ -15,13 +15,13 @@ class Trace(NamedTuple):
         name: The plot's title.
         ticks: The label of each marked value, in ascending order. The first and the last are the axis limits.
         get_value: Returns the value in a state, or None if it is unknown.
-        get_thresholds: Returns the values at which a rule applies.
+        get_thresholds: Returns the value at which the condition starts, and the one at which it ends.
     """
 
     name: str
     ticks: dict[float, str]
     get_value: Callable[[DriverState], float | None]
-    get_thresholds: Callable[[DriverSettings], tuple[float, ...]]
+    get_thresholds: Callable[[DriverSettings], tuple[float, float]]
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -30,34 +30,28 @@ class Trace(NamedTuple):
 
 TRACES = (
     Trace(
-        "Looking sideways",
-        {-60: "60° left", 0: "road", 60: "60° right"},
-        lambda state: state.offset and state.offset.yaw_deg,
-        lambda settings: (-settings.away_side_deg, settings.away_side_deg),
-    ),
-    Trace(
-        "Looking up or down",
-        {-45: "45° down", 0: "road", 45: "45° up"},
-        lambda state: state.offset and state.offset.pitch_deg,
-        lambda settings: (-settings.away_down_deg, settings.away_up_deg),
+        "Looking away",
+        {0: "road", 1: "limit", 2.5: "far"},
+        lambda state: state.road_distance,
+        lambda settings: (1, settings.back_on_road_distance),
     ),
     Trace(
         "Eye openness",
         {0: "closed", 0.5: "50%", 1: "open"},
         lambda state: state.observation and state.observation.eye_openness,
-        lambda settings: (settings.shut_below,),
+        lambda settings: (settings.shut_below, settings.open_again_above),
     ),
     Trace(
         "Mouth opening",
         {0: "closed", 0.3: "0.3", 0.6: "0.6"},
         lambda state: state.observation and state.observation.mouth_opening,
-        lambda settings: (settings.yawn_above,),
+        lambda settings: (settings.yawn_above, settings.yawn_over_below),
     ),
     Trace(
         "PERCLOS",
         {0: "0%", 0.25: "25%", 0.5: "50%"},
         lambda state: state.perclos,
-        lambda settings: (settings.drowsy_perclos,),
+        lambda settings: (settings.drowsy_perclos, settings.alert_again_perclos),
     ),
 )
 

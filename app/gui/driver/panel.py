@@ -1,20 +1,23 @@
 """The driver view's panel: the current state, the gaze zones, the plots and the event list."""
 
+import math
 import time
 from collections import Counter
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QShowEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QCheckBox,
     QComboBox,
-    QGridLayout,
     QHBoxLayout,
     QHeaderView,
     QMenu,
     QPushButton,
     QTreeWidget,
     QTreeWidgetItem,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -31,6 +34,8 @@ from mvface.driver.statistics import group_episodes
 from mvface.utils.formatting import format_count, format_timestamp
 
 _REDRAW_INTERVAL_S = 0.1
+_UNSCALED_SIZE_PX = 1280, 720
+_MIN_WIDTH_PX = 720
 _PRE_ROLL_S = 2.0  # clicking an event seeks to this long before it
 _DRIVER_LABELS = {"auto": "Driver: automatic", "left": "Driver: image left", "right": "Driver: image right"}
 
@@ -51,7 +56,6 @@ class DriverPanel(QWidget):
         self._events: list[Event] = []
         self._last_redraw_s = 0.0
         self.state_label = create_plain_label()
-        self.state_label.setStyleSheet("font-weight: bold")
         self.statistics_label = create_plain_label()
         self.statistics_label.setToolTip("PERCLOS: the percentage of the last minute with eyes closed, except blinks")
         self.zone_diagram = ZoneDiagram()
@@ -59,6 +63,7 @@ class DriverPanel(QWidget):
         self.event_list = QTreeWidget()
         self.event_list.setRootIsDecorated(False)
         self.event_list.setHeaderLabels(["Event", "Start", "Duration"])
+        self.event_list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.event_list.setToolTip("When playing a file, click an event to jump to it")
         self.event_list.itemClicked.connect(self._seek_to_event)
 
@@ -112,32 +117,57 @@ class DriverPanel(QWidget):
         perclos = "n/a" if self._state is None or self._state.perclos is None else f"{self._state.perclos:.0%}"
         counts = Counter(event.kind for event in events)
         parts = [
+            f"Drowsiness: {(self._state and self._state.drowsiness) or 'n/a'}",
             f"PERCLOS {perclos}",
             *(format_count(counts[kind], kind) for kind in (EventType.BLINK, EventType.YAWN)),
         ]
         self.statistics_label.setText((analysis and analysis.progress_message) or " · ".join(parts))
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._scale_to_window()
+        return False
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.window().installEventFilter(self)
+        self._scale_to_window()
+
+    def _scale_to_window(self) -> None:
+        """Enlarge the text and the charts with the window, so that they keep their share of a large screen."""
+        window, font = self.window(), QApplication.font()
+        scale = min(window.width() / _UNSCALED_SIZE_PX[0], window.height() / _UNSCALED_SIZE_PX[1])
+        font.setPointSizeF(max(font.pointSizeF(), math.floor(font.pointSizeF() * scale)))
+        for widget in (self, self.plots, self.event_list, self.event_list.header(), self.driver_combo_box):
+            widget.setFont(font)
+        metrics = QFontMetrics(font)
+        font.setBold(True)
+        self.state_label.setFont(font)
+        self.event_list.setFixedWidth(metrics.horizontalAdvance("Short distraction 00:00.0 Duration") + 30)
+        for chart in (self.zone_diagram, self.plots, self.event_list):
+            chart.setFixedHeight(8 * metrics.height())
+
     def _build_layout(self) -> None:
-        header = QHBoxLayout()
-        header.addWidget(self.state_label, 1)
-        header.addWidget(self.statistics_label, 1)
-        controls = (self.driver_combo_box, self.set_forward_button, self.thresholds_button, self.save_button)
-        for control in (*controls, self.mute_checkbox):
-            header.addWidget(control)
-            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves keyboard focus on the video
-        self.event_list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.event_list.setFixedWidth(self.fontMetrics().horizontalAdvance("Short distraction 00:00.0 Duration") + 70)
-        self.event_list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header, charts, footer = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
+        header.addWidget(self.state_label, 2)
+        header.addWidget(self.statistics_label, 3)
+        self.statistics_label.setAlignment(Qt.AlignmentFlag.AlignRight)
+        charts.addWidget(self.zone_diagram)
+        charts.addWidget(self.plots, 1)
+        charts.addWidget(self.event_list)
         disclaimer = create_plain_label()
         disclaimer.setText("This is a demonstration, not a safety device.")
-        grid = QGridLayout(self)
-        grid.addLayout(header, 0, 0, 1, 3)
-        widgets: list[QWidget] = [self.zone_diagram, self.plots, self.event_list]
-        for column, widget in enumerate(widgets):
-            widget.setFixedHeight(9 * self.fontMetrics().height())
-            grid.addWidget(widget, 1, column)
-        grid.addWidget(disclaimer, 2, 0, 1, 3)
-        grid.setColumnStretch(1, 1)
+        footer.addWidget(disclaimer, 1)
+        controls = (self.driver_combo_box, self.set_forward_button, self.thresholds_button, self.save_button)
+        for control in (*controls, self.mute_checkbox):
+            footer.addWidget(control)
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves keyboard focus on the video
+        self.event_list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.event_list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        layout = QVBoxLayout(self)
+        for row in (header, charts, footer):
+            layout.addLayout(row)
+        # Otherwise, enlarged text would keep the window from shrinking.
+        self.setMinimumSize(_MIN_WIDTH_PX, 12 * self.fontMetrics().height())
 
     def _redraw_state(self) -> None:
         self._last_redraw_s = time.monotonic()
@@ -145,6 +175,8 @@ class DriverPanel(QWidget):
         text = describe_state(state).capitalize() if state else "Waiting"
         if state and state.signal and state.attention is not Attention.EYES_CLOSED:
             text += f" (by {state.signal})"
+        elif state and state.attention is Attention.CALIBRATING:
+            text += f" ({state.forward_confidence:.0%})"
         self.state_label.setText(text)
         self.zone_diagram.show_state(state, settings)
         self.plots.show_states(analysis.list_recent_states(state.time_s) if analysis and state else [], settings)
@@ -159,8 +191,8 @@ class DriverPanel(QWidget):
                 item = QTreeWidgetItem(event_list)
                 event_list.scrollToBottom()
             texts = (
-                episode.kinds[0].label,
-                format_timestamp(episode.onset_s, 1),
+                f"{episode.kinds[0].label} ",
+                f"{format_timestamp(episode.onset_s, 1)} ",  # the padding scales with the font
                 f"{episode.end_s - episode.onset_s:.1f} s",
             )
             for column, text in enumerate(texts):

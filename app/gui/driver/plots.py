@@ -1,5 +1,7 @@
 """Scrolling plots of the driver's gaze, eyes and mouth."""
 
+import itertools
+
 import numpy as np
 import pyqtgraph
 from PySide6.QtCore import QEvent, Qt
@@ -11,11 +13,13 @@ from mvface.driver.traces import TRACES, Trace, get_trace_values
 
 _PLOTTED_TRACES = TRACES[:-1]  # PERCLOS changes too slowly
 _CURVE_COLOR = (59, 142, 234)
-_THRESHOLD_COLOR = (229, 72, 77)
+THRESHOLD_COLOR = (229, 72, 77)
+_THRESHOLD_STYLES = (THRESHOLD_COLOR, Qt.PenStyle.DashLine), ((136, 136, 136), Qt.PenStyle.DotLine)
+_STYLE_EVENTS = (QEvent.Type.PaletteChange, QEvent.Type.FontChange)
 
 
 class DriverPlots(pyqtgraph.GraphicsLayoutWidget):
-    """One plot per trace, with the monitor's thresholds as dashed lines.
+    """One plot per trace, with a dashed line where its condition starts, and a dotted one where it ends.
 
     Attributes:
         curves: The plotted curves, by trace name.
@@ -28,10 +32,13 @@ class DriverPlots(pyqtgraph.GraphicsLayoutWidget):
         self._threshold_lines: list[pyqtgraph.InfiniteLine] = []
         self.setBackground(None)
         self.setAccessibleName("Plots of gaze, eye openness and mouth opening")
-        self.setToolTip(f"The last {HISTORY_S:.0f} seconds. Dashed lines are thresholds")
+        self.setToolTip(
+            f"The last {HISTORY_S:.0f} seconds. A condition starts at the dashed line, and ends at the dotted one"
+        )
         self.ci.setContentsMargins(0, 0, 0, 0)
+        self.ci.setSpacing(0)
         self._plots = {trace.name: self._create_plot(trace) for trace in _PLOTTED_TRACES}
-        self._apply_palette()
+        self._apply_style()
 
     def show_states(self, states: list[DriverState], settings: DriverSettings) -> None:
         """Plot `states`, which end at the right edge, with the thresholds in `settings`."""
@@ -47,8 +54,8 @@ class DriverPlots(pyqtgraph.GraphicsLayoutWidget):
             line.setValue(threshold)
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.PaletteChange and "_plots" in vars(self):  # also sent during construction
-            self._apply_palette()
+        if event.type() in _STYLE_EVENTS and "_plots" in vars(self):  # also sent during construction
+            self._apply_style()
         return super().event(event)
 
     def _create_plot(self, trace: Trace) -> pyqtgraph.PlotItem:
@@ -57,18 +64,26 @@ class DriverPlots(pyqtgraph.GraphicsLayoutWidget):
         plot.hideButtons()
         plot.setRange(xRange=(-HISTORY_S, 0), yRange=trace.limits, padding=0.06)
         plot.getAxis("left").setTicks([list(trace.ticks.items())])
-        plot.getAxis("left").setWidth(max(map(self.fontMetrics().horizontalAdvance, trace.ticks.values())) + 8)
-        plot.getAxis("bottom").setTicks([[(time_s, f"{time_s} s") for time_s in (-10, -5)]])
-        for threshold in trace.get_thresholds(DriverSettings()):
-            pen = pyqtgraph.mkPen(_THRESHOLD_COLOR, style=Qt.PenStyle.DashLine)
-            self._threshold_lines.append(plot.addLine(y=threshold, pen=pen))
-        self.curves[trace.name] = pyqtgraph.PlotCurveItem(pen=pyqtgraph.mkPen(_CURVE_COLOR, width=2), connect="finite")
+        plot.getAxis("bottom").setTicks([[(-10, "-10 s")]])
+        self._threshold_lines += [plot.addLine(y=threshold) for threshold in trace.get_thresholds(DriverSettings())]
+        self.curves[trace.name] = pyqtgraph.PlotCurveItem(connect="finite")
         plot.addItem(self.curves[trace.name])
         return plot
 
-    def _apply_palette(self) -> None:
-        text_color = self.palette().text().color()
-        for name, plot in self._plots.items():
-            plot.setTitle(name, color=text_color, size=f"{self.font().pointSize()}pt")
+    def _apply_style(self) -> None:
+        text_color, font, metrics = self.palette().text().color(), self.font(), self.fontMetrics()
+        width_px = max(metrics.height() // 14, 1)
+        for line, (color, style) in zip(self._threshold_lines, itertools.cycle(_THRESHOLD_STYLES), strict=False):
+            line.setPen(color, style=style, width=width_px)
+        for trace in _PLOTTED_TRACES:
+            plot = self._plots[trace.name]
+            self.curves[trace.name].setPen(_CURVE_COLOR, width=2 * width_px)
+            plot.setTitle(trace.name, color=text_color, size=f"{font.pointSizeF():g}pt")
+            plot.titleLabel.setMaximumHeight(1.5 * metrics.height())  # pyqtgraph fixes these at 30 px
+            plot.layout.setRowFixedHeight(0, 1.5 * metrics.height())
+            plot.getAxis("left").setWidth(max(map(metrics.horizontalAdvance, trace.ticks.values())) + 8)
+            plot.getAxis("bottom").setHeight(metrics.height() + 6)
             for side in ("left", "bottom"):
                 plot.getAxis(side).setTextPen(text_color)
+                plot.getAxis(side).setTickFont(font)
+        self.resizeEvent(None)

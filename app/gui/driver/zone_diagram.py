@@ -1,20 +1,27 @@
-"""A diagram of the gaze zones, as the driver sees them, with a dot where the driver is looking."""
+"""A diagram of the road region, as the driver sees them, with a dot where the driver is looking."""
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from mvface.app.gui.driver.plots import THRESHOLD_COLOR
 from mvface.driver.overlay import ATTENTION_COLORS
 from mvface.driver.settings import DriverSettings
-from mvface.driver.state import DriverState, Zone
+from mvface.driver.state import Attention, DriverState, Zone
 
-_HALF_WIDTH_DEG = 70
-_HALF_HEIGHT_DEG = 50
-_DOT_RADIUS_PX = 5
+_HALF_WIDTH_DEG = 55
+_HALF_HEIGHT_DEG = 55
+_IDLE_COLOR = QColor(128, 128, 128, 45)
+_LABEL_ALIGNMENTS = {
+    Zone.LEFT: Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop,
+    Zone.RIGHT: Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop,
+    Zone.DOWN: Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom,
+}
 
 
 class ZoneDiagram(QWidget):
-    """Shows the road between the four zones away from it, and highlights the current one."""
+    """Shows the road region with its hysteresis, and highlights the side of it that the driver is looking at."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,37 +36,38 @@ class ZoneDiagram(QWidget):
         self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(190, 130)
+        line_px = self.fontMetrics().height()
+        return QSize(8 * line_px, 8 * line_px)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        state, settings, palette = self._state, self._settings, self.palette()
-        bounds = QRectF(self.rect())
-        road = QRectF(
-            self._map_to_widget(-settings.away_side_deg, settings.away_up_deg),
-            self._map_to_widget(settings.away_side_deg, -settings.away_down_deg),
-        )
-        zone_rects = {
-            Zone.ROAD: road,
-            Zone.LEFT: QRectF(bounds.topLeft(), QPointF(road.left(), bounds.bottom())),
-            Zone.RIGHT: QRectF(QPointF(road.right(), 0), bounds.bottomRight()),
-            Zone.UP: QRectF(QPointF(road.left(), 0), road.topRight()),
-            Zone.DOWN: QRectF(road.bottomLeft(), QPointF(road.right(), bounds.bottom())),
-        }
+        state, palette, bounds = self._state, self.palette(), QRectF(self.rect())
+        is_away = state is not None and state.attention is Attention.AWAY
+        active_color = QColor(*ATTENTION_COLORS[state.attention]) if state and state.zone else _IDLE_COLOR
         with QPainter(self) as painter:
-            for zone, rect in zone_rects.items():
-                if state and state.zone is zone:
-                    fill, text_color = QColor(*ATTENTION_COLORS[state.attention]), QColor(Qt.GlobalColor.black)
-                else:
-                    fill, text_color = QColor(128, 128, 128, 45), palette.text().color()
-                painter.fillRect(rect.adjusted(1, 1, -1, -1), fill)
-                painter.setPen(text_color)
-                vertical = Qt.AlignmentFlag.AlignBottom if zone is Zone.DOWN else Qt.AlignmentFlag.AlignTop
-                painter.drawText(rect.adjusted(0, 2, 0, -2), Qt.AlignmentFlag.AlignHCenter | vertical, zone.value)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillRect(bounds, active_color if is_away else _IDLE_COLOR)
+            painter.setPen(QPen(QColor(*THRESHOLD_COLOR), 1.5, Qt.PenStyle.DashLine))
+            painter.setBrush(palette.window() if is_away else active_color)
+            painter.drawPolygon(self._build_road_outline(1))
+            painter.setPen(QPen(palette.text().color(), 1, Qt.PenStyle.DotLine))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawPolygon(self._build_road_outline(self._settings.back_on_road_distance))
+            painter.setPen(QColor(Qt.GlobalColor.black) if is_away else palette.text().color())
+            for zone, alignment in _LABEL_ALIGNMENTS.items():
+                painter.drawText(bounds.adjusted(3, 0, -3, 0), alignment, zone.value)
             if state and state.offset:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setPen(QPen(QColor(Qt.GlobalColor.black), 2))
                 painter.setBrush(Qt.GlobalColor.white)
-                painter.drawEllipse(self._map_to_widget(*state.offset), _DOT_RADIUS_PX, _DOT_RADIUS_PX)
+                radius_px = self.fontMetrics().height() / 3
+                painter.drawEllipse(self._map_to_widget(*state.offset), radius_px, radius_px)
+
+    def _build_road_outline(self, road_distance: float) -> list[QPointF]:
+        settings, angles = self._settings, np.linspace(0, 2 * np.pi, 64, endpoint=False)
+        yaws_deg = road_distance * np.cos(angles) * settings.away_side_deg
+        pitches_deg = (
+            road_distance * np.sin(angles) * np.where(angles < np.pi, settings.away_up_deg, settings.away_down_deg)
+        )
+        return list(map(self._map_to_widget, yaws_deg.tolist(), pitches_deg.tolist(), strict=True))
 
     def _map_to_widget(self, yaw_deg: float, pitch_deg: float) -> QPointF:
         x, y = (min(max(value, -0.9), 0.9) for value in (yaw_deg / _HALF_WIDTH_DEG, pitch_deg / _HALF_HEIGHT_DEG))

@@ -7,27 +7,27 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout, QWidget
 
 from mvface.app.gui.widgets.notifications import create_plain_label, format_error
+from mvface.driver.setting_labels import SETTING_LABELS
 from mvface.driver.settings import DriverSettings
 
-# The main thresholds. A settings file has them all. Setting -> label, suffix and step.
-_EDITORS = {
-    "away_side_deg": ("Looking away: sideways", "°", 1),
-    "eyes_only_side_deg": ("Looking away: sideways, eyes alone", "°", 1),
-    "away_down_deg": ("Looking away: down", "°", 1),
-    "away_up_deg": ("Looking away: up", "°", 1),
-    "long_distraction_s": ("Long distraction after", " s", 0.5),
-    "short_distraction_s": ("Short distraction after a total of", " s", 0.5),
-    "shut_below": ("Eyes closed below an openness of", "", 0.05),
-    "open_again_above": ("Eyes open again above an openness of", "", 0.05),
-    "microsleep_s": ("Microsleep after", " s", 0.1),
-    "sleep_s": ("Sleep after", " s", 0.5),
-    "drowsy_perclos": ("Drowsy above a PERCLOS of", "", 0.01),
-    "alert_again_perclos": ("No longer drowsy below a PERCLOS of", "", 0.01),
-    "yawn_above": ("Yawn above a mouth opening of", "", 0.01),
-    "yawn_over_below": ("Yawn ends below a mouth opening of", "", 0.01),
-    "yawn_s": ("Yawn after", " s", 0.1),
-    "eyes_not_visible_s": ("Eyes not visible after", " s", 0.5),
-    "no_driver_s": ("No driver after", " s", 0.5),
+# The main thresholds, with their steps. A settings file has them all.
+_STEPS = {
+    "away_side_deg": 1,
+    "away_down_deg": 1,
+    "away_up_deg": 1,
+    "long_distraction_s": 0.5,
+    "short_distraction_s": 0.5,
+    "shut_below": 0.05,
+    "open_again_above": 0.05,
+    "microsleep_s": 0.1,
+    "sleep_s": 0.5,
+    "drowsy_perclos": 0.01,
+    "alert_again_perclos": 0.01,
+    "yawn_above": 0.01,
+    "yawn_over_below": 0.01,
+    "yawn_s": 0.1,
+    "eyes_not_visible_s": 0.5,
+    "no_driver_s": 0.5,
 }
 _MAX_VALUE = 86_400
 
@@ -51,7 +51,8 @@ class DriverSettingsDialog(QDialog):
         self._edits: dict[str, float] = {}  # only these replace the initial values, which the editors round
         self.setWindowTitle("Driver thresholds")
         form = QFormLayout(self)
-        for name, (label, suffix, step) in _EDITORS.items():
+        for name, step in _STEPS.items():
+            label, suffix = SETTING_LABELS[name]
             spin_box = self.spin_boxes[name] = QDoubleSpinBox(suffix=suffix, singleStep=step, maximum=_MAX_VALUE)
             spin_box.setToolTip(name)
             spin_box.setValue(getattr(settings, name))

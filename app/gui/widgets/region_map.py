@@ -42,7 +42,7 @@ class RegionMapView(QWidget):
         self.active_regions: set[int] = set()
         self._is_mirrored = False
         self._trails: dict[int, deque[_TrailSample]] = {}  # by face id
-        self.setMinimumSize(170, 170)
+        self.setMinimumSize(140, 140)
         self.setAccessibleName("Map of the pose regions")
         self.setToolTip("Yaw is horizontal and pitch is vertical. The highlighted region's forests are in use")
 

@@ -70,7 +70,10 @@ class SettingsPanel(QScrollArea):
         }
         content = QWidget()
         content_layout = QVBoxLayout(content)
+        content_layout.setSpacing(2)
         for title, layout in group_layouts.items():
+            layout.setContentsMargins(6, 2, 6, 2)  # compact, so that a window of 800x600 needs no scrolling
+            layout.setSpacing(1)
             group = QGroupBox(title)
             group.setLayout(layout)
             content_layout.addWidget(group)

@@ -13,7 +13,7 @@ from driver_support import (
 
 LAUGH = make_observation(eye_openness=0.1, mouth_opening=0.35, action_units={6: 0.9, 12: 0.95})
 YAWN = make_observation(eye_openness=0.0, mouth_opening=0.5)
-GRIMACE = make_observation(eye_openness=0.0, action_units={4: 0.7})
+FROWN = make_observation(eye_openness=0.0, action_units={4: 0.7})
 LOWERED_EYELIDS = make_observation(down_deg=30, eye_openness=0.1)
 
 
@@ -27,8 +27,25 @@ def test_laugh_is_neither_sleep_nor_a_yawn(assert_events):
     assert_events([(5, ON_ROAD), (5, LAUGH), (1, ON_ROAD)])
 
 
-def test_grimace_that_a_hand_then_covers_is_not_sleep(assert_events):
-    assert_events([(5, ON_ROAD), (2, GRIMACE), (3, EYES_CLOSED._replace(is_mouth_visible=False)), (1, ON_ROAD)])
+def test_laugh_that_a_hand_then_covers_is_not_sleep(assert_events):
+    assert_events([(5, ON_ROAD), (2, LAUGH), (3, EYES_CLOSED._replace(is_mouth_visible=False)), (1, ON_ROAD)])
+
+
+def test_nodding_off_gives_one_microsleep_each_time(assert_events):
+    scenario = [(5, ON_ROAD), *[(2.8, LOWERED_EYELIDS), (2.2, ON_ROAD)] * 5]
+    assert_events(scenario, *[("microsleep", 6 + 5 * index, 7.8 + 5 * index) for index in range(5)])
+
+
+def test_sleeper_with_a_lowered_head_is_not_distracted(assert_events):
+    scenario = [(5, ON_ROAD), (1, LOOKING_DOWN), (5, LOWERED_EYELIDS), (1, ON_ROAD)]
+    assert_events(scenario, ("microsleep", 7, 11), ("sleep", 9, 11))
+
+
+def test_doubtful_openness_sustains_a_closure_but_not_a_blink(assert_events):
+    narrow = make_observation(eye_openness=0.3)
+    assert_events([(5, ON_ROAD), (0.2, EYES_CLOSED), (4, narrow), (1, ON_ROAD)])
+    scenario = [(5, ON_ROAD), *[(0.8, EYES_CLOSED), (0.8, narrow)] * 3, (1, ON_ROAD)]
+    assert_events(scenario, ("microsleep", 6, 9.8), ("sleep", 8, 9.8))
 
 
 @pytest.mark.parametrize("number", [4, 12])
@@ -40,6 +57,11 @@ def test_resting_frown_or_smile_does_not_delay_the_sleep_alerts(assert_events, n
 
 def test_yawn_with_closed_eyes_is_only_a_yawn(assert_events):
     assert_events([(5, ON_ROAD), (5, YAWN), (1, ON_ROAD)], ("yawn", 5, 10))
+
+
+def test_eyes_that_close_before_a_slow_yawn_is_wide_are_not_sleep(assert_events):
+    opening = make_observation(eye_openness=0.0, mouth_opening=0.12, action_units={27: 0.25})
+    assert_events([(5, ON_ROAD), (1.5, opening), (3, YAWN), (1, ON_ROAD)], ("yawn", 6.5, 9.5))
 
 
 def test_eyes_that_stay_closed_after_a_yawn_are_sleep(assert_events):
@@ -58,7 +80,7 @@ def test_eyes_that_close_as_the_head_drops_are_sleep():
     [
         pytest.param([(9, make_observation(eye_openness=0, mouth_opening=0.15))], 8, id="slack jaw"),
         pytest.param([(9, EYES_CLOSED._replace(is_mouth_visible=False))], 8, id="hand over the mouth"),
-        pytest.param([(9, GRIMACE)], 12, id="misread as a grimace"),
+        pytest.param([(9, FROWN)], 8, id="frown"),
         pytest.param([(9, YAWN)], 12, id="wide-open mouth"),
         pytest.param([(9, LAUGH)], 12, id="misread as a laugh"),
         pytest.param([(1.5, EYES_CLOSED), (5, YAWN)], 8, id="jaw drops later"),

@@ -7,6 +7,8 @@ from driver_support import (
     run_scenario,
 )
 
+AT_LENS = make_observation(side_deg=-25, down_deg=12)
+
 
 @pytest.fixture(params=[10, 30, 60, "variable"])
 def estimate_forward(request):
@@ -15,7 +17,6 @@ def estimate_forward(request):
 
 def test_forward_is_calibrated_and_follows_a_small_shift(estimate_forward):
     shifted = make_observation(side_deg=10)
-    assert estimate_forward((1.5, ON_ROAD)) is None
     assert estimate_forward((0.5, LOOKING_SIDEWAYS), (2, ON_ROAD)) == ON_ROAD.direction
     assert estimate_forward((3, ON_ROAD), (10, shifted)) == shifted.direction
 
@@ -31,8 +32,34 @@ def test_forward_is_calibrated_and_follows_a_small_shift(estimate_forward):
         (60, LOOKING_DOWN),
     ],
 )
-def test_wrong_calibration_is_corrected_within_30_s(estimate_forward, duration_s, initial_direction):
-    assert estimate_forward((duration_s, initial_direction), (25, ON_ROAD)) == ON_ROAD.direction
+def test_wrong_calibration_is_corrected_by_repeated_returns_to_the_road(
+    estimate_forward, duration_s, initial_direction
+):
+    driving = [(4, ON_ROAD), (0.5, make_observation(side_deg=55, down_deg=-10))] * (6 + duration_s // 3)
+    assert estimate_forward((duration_s, initial_direction), *driving) == ON_ROAD.direction
+
+
+def test_forward_has_no_zone_until_its_confidence_reaches_1():
+    states, _ = run_scenario([(4, ON_ROAD)], 10)
+    confidences = [state.forward_confidence for state in states]
+    assert confidences == sorted(confidences) and confidences[0] == 0 < confidences[20] < confidences[30] == 1
+    assert all((state.zone is None) == (state.forward_confidence < 1) for state in states)
+
+
+@pytest.mark.parametrize("start", [(2, LOOKING_SIDEWAYS), (2, AT_LENS), (8, make_observation(side_deg=35))])
+def test_start_during_a_glance_alerts_for_a_later_glance_and_not_for_the_road(assert_events, start):
+    scenario = [start, (40 - start[0], ON_ROAD), (4, start[1]), (1, ON_ROAD)]
+    assert_events(scenario, ("long_distraction", 43, 44))
+
+
+@pytest.mark.parametrize(("road_s", "stare"), [(240, make_observation(down_deg=-35)), (20, AT_LENS), (5, LOOKING_DOWN)])
+def test_stare_never_cancels_its_alerts(road_s, stare):
+    states, _ = run_scenario([(road_s, ON_ROAD), (320, stare)], 10)
+    assert {state.alert for state in states if state.time_s > road_s + 6.1} == {"unresponsive"}
+
+
+def test_repeated_looks_at_a_phone_never_become_forward(estimate_forward):
+    assert estimate_forward((5, ON_ROAD), *[(2.5, LOOKING_DOWN), (0.5, ON_ROAD)] * 30) == ON_ROAD.direction
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from html.parser import HTMLParser
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_monitor_command_writes_events_report_and_annotated_video(tmp_path, demo
     assert microsleep == pytest.approx({"kind": "microsleep", "start_s": 2, "end_s": 2.47, "onset_s": 1}, abs=0.07)
     rows = read_csv(tmp_path / "out.csv")
     assert len(rows) == len(images) and (rows[0]["alert"], rows[0]["zone"], rows[0]["perclos"]) == ("", "", "")
-    assert [rows[-1][name] for name in ("attention", "zone", "alert")] == ["eyes shut", "road", "microsleep"]
+    assert [rows[-1][name] for name in ("attention", "zone", "alert")] == ["eyes shut", "", "microsleep"]
 
     output_images = [image for _, image in decode_video(tmp_path / "out.mp4")]
     assert count_alert_pixels(output_images[70]) > count_alert_pixels(output_images[50]) + 3000
@@ -56,6 +57,25 @@ def test_monitor_command_writes_events_report_and_annotated_video(tmp_path, demo
     assert "safety device" in report.text
     (url,) = report.urls
     assert url.startswith("data:image/jpeg")
+
+
+def test_batch_has_one_index_that_lists_earlier_and_failed_clips_and_replaces_no_other_file(tmp_path, demo_images):
+    write_clip(tmp_path / "<b>#1 é.mp4", [demo_images[0]] * 5 + [demo_images[15]] * 40)
+    write_clip(tmp_path / "awake.mp4", [demo_images[0]] * 5)
+    (tmp_path / "broken.mp4").write_text("not a video")
+    output_directory = tmp_path / "out"
+    output_directory.mkdir()
+    (output_directory / "index.html").write_text("the user's page")
+    assert run_command("monitor", "<b>#1 é.mp4", "--out-dir", "out", cwd=tmp_path).returncode == 0
+    result = run_command("monitor", "awake.mp4", "broken.mp4", "--out-dir", "out", cwd=tmp_path)
+    assert result.returncode == 1 and "index (2).html" in result.stderr
+    assert sorted(path.name for path in output_directory.glob("index*")) == ["index (2).html", "index.html"]
+    assert (output_directory / "index.html").read_text() == "the user's page"
+    index = ReportParser()
+    index.feed((output_directory / "index (2).html").read_text(encoding="utf-8"))
+    assert [(output_directory / unquote(url)).is_file() and "#" not in url for url in index.urls] == [True, True]
+    assert "<b>#1 é.mp4" in index.text and "b" not in index.tags
+    assert "Drowsiness detected" in index.text and "broken.mp4No report" in index.text
 
 
 def test_driver_demo_shows_a_glance_a_yawn_and_a_closure():

@@ -23,7 +23,7 @@ def test_attentive_driver_triggers_no_events(assert_events):
             (3, ON_ROAD),
             (2.5, LOOKING_DOWN),
             (3, ON_ROAD),
-            (9, make_observation(side_deg=25)),
+            (9, make_observation(side_deg=22)),
             (9, make_observation(down_deg=-30)),
         ]
     )
@@ -54,8 +54,8 @@ def test_yawn_is_counted_and_speech_is_not(assert_events):
             (3, ON_ROAD),
             *speech,
             (1, MOUTH_OPEN),
-            (0.5, make_observation(mouth_opening=0.06, action_units={27: 0.4})),
-            (1.5, MOUTH_OPEN),
+            (0.2, make_observation(mouth_opening=0.06, action_units={27: 0.4})),
+            (1.8, MOUTH_OPEN),
             (1, ON_ROAD),
         ],
         ("yawn", 7, 10),
@@ -70,6 +70,20 @@ def test_small_opening_is_a_yawn_only_if_the_mouth_is_stretched(assert_events):
     assert_events([(3, ON_ROAD), (3, parted), (1, ON_ROAD), (3, stretched), (1, ON_ROAD)], ("yawn", 7, 10))
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        pytest.param([(5, MOUTH_OPEN._replace(is_mouth_visible=False))], id="hidden mouth"),
+        pytest.param(
+            [(0.2, MOUTH_OPEN), (0.6, make_observation(mouth_opening=0.12, action_units={27: 0.2}))] * 6,
+            id="speech with lips that never close",
+        ),
+    ],
+)
+def test_yawn_needs_a_visible_mouth_that_stays_wide_open(assert_events, steps):
+    assert_events([(3, ON_ROAD), *steps, (1, ON_ROAD)])
+
+
 @pytest.mark.parametrize("glance", [LOOKING_SIDEWAYS, make_observation(side_deg=40), LOOKING_DOWN])
 def test_long_glance_triggers_long_distraction(assert_events, glance):
     assert_events([(5, ON_ROAD), (4, glance), (1, ON_ROAD)], ("long_distraction", 8, 9))
@@ -77,7 +91,7 @@ def test_long_glance_triggers_long_distraction(assert_events, glance):
 
 def test_hysteresis_keeps_a_head_at_the_limit_away(assert_events):
     assert_events(
-        [(5, ON_ROAD), *[(0.5, make_observation(side_deg=32)), (0.5, make_observation(side_deg=27))] * 4, (1, ON_ROAD)],
+        [(5, ON_ROAD), *[(0.5, make_observation(side_deg=27)), (0.5, make_observation(side_deg=22))] * 4, (1, ON_ROAD)],
         ("long_distraction", 8, 9),
     )
 
@@ -156,17 +170,17 @@ def test_face_lost_while_away_counts_as_looking_away(assert_events):
 
 
 def test_face_lost_while_turning_counts_as_looking_away(assert_events):
-    turning = [(0.1, make_observation(side_deg=side_deg)) for side_deg in (8, 17, 26)]
+    turning = [(0.1, make_observation(side_deg=side_deg)) for side_deg in (8, 15, 22)]
     assert_events([(5, ON_ROAD), *turning, (4, NO_FACE), (1, ON_ROAD)], ("long_distraction", 8.3, 9.3))
 
 
 def test_most_urgent_alert_is_shown_and_finish_returns_all():
     states, policy = run_scenario(
-        [(5, ON_ROAD), (2.5, LOOKING_DOWN), (5, make_observation(down_deg=25, eye_openness=0))], 30
+        [(5, ON_ROAD), (2.5, LOOKING_DOWN), (7, make_observation(down_deg=25, eye_openness=0))], 30
     )
-    alerts = [states[round(30 * time_s)].alert for time_s in (7.9, 8.2, 9, 10.8, 12)]
+    alerts = [states[round(30 * time_s)].alert for time_s in (7.9, 8.2, 9, 10.8, 14)]
     assert alerts == [None, "long_distraction", "microsleep", "sleep", "unresponsive"]
-    assert {event.kind for event in policy.finish()} == set(alerts[1:])
+    assert {event.kind for event in policy.finish()} == set(alerts[2:])  # a sleeper is not distracted
 
 
 def test_fixed_forward_skips_calibration(assert_events):

@@ -1,4 +1,5 @@
 import re
+from dataclasses import asdict
 
 import jinja2
 import numpy as np
@@ -7,16 +8,25 @@ from driver_support import (
     EYES_CLOSED,
     EYES_HIDDEN,
     LOOKING_SIDEWAYS,
+    MOUTH_OPEN,
     NO_FACE,
     ON_ROAD,
+    make_observation,
     run_scenario,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mvface
 from mvface.driver.report import DriverReport
 from mvface.driver.result import DriverResult
+from mvface.driver.setting_labels import SETTING_LABELS
+from mvface.driver.statistics import DriveStatistics
 from mvface.driver.timeline import DriverTimeline
+from mvface.driver.traces import TRACES
 from mvface.outputs.completeness import Completeness
+
+OBSERVATIONS = [ON_ROAD, EYES_CLOSED, EYES_HIDDEN, LOOKING_SIDEWAYS, NO_FACE, MOUTH_OPEN._replace(eye_openness=0)]
 
 
 def render_text(scenario):
@@ -37,10 +47,38 @@ def render_states(states, policy):
 def test_report_states_the_headline_figures_and_one_row_per_episode():
     blinks = [(0.2, EYES_CLOSED), (4.8, ON_ROAD)] * 6
     text = render_text([(4, ON_ROAD), *blinks, (4, LOOKING_SIDEWAYS), (15, ON_ROAD), (7.1, EYES_CLOSED)])
-    assert "Eyes off the road 18%" in text and "Longest glance 4.0 s" in text and "Blink rate 6 " in text
-    assert "Peak PERCLOS 12%" in text and "Unclassified 0:02.0" in text
-    assert "Long distraction 0:34.0 4.0 s 0:37.0 Unresponsive after microsleep, sleep 0:53.0 7.0 s 0:54.0" in text
-    assert f"mvface {mvface.__version__}" in text and "sleep_s = 3.0" in text and "videos" not in text
+    assert "Eyes closed 7.0 s in total; longest 7.0 s Looking away 4.0 s in total; longest 4.0 s" in text
+    assert "Drowsiness Slightly drowsy" in text and "Blink rate 6 " in text
+    assert "Peak PERCLOS 12%" in text and "Unclassified 2.7 s" in text
+    assert "Long distraction at 0:34.0 for 4.0 s First alert at 0:37.0 Looking to the driver&#39;s left" in text
+    assert "Unresponsive at 0:53.0 for 7.0 s First alert, microsleep, at 0:54.0" in text
+    assert "Looking away 4.0 s Eyes shut 7.0 s" in text
+    assert f"mvface {mvface.__version__}" in text and "Sleep after 3 s" in text and "videos" not in text
+
+
+def test_every_setting_has_a_label():
+    assert list(SETTING_LABELS) == list(asdict(mvface.DriverSettings()))
+
+
+def test_glance_with_the_eyes_alone_crosses_the_drawn_limit_when_it_starts():
+    scenario = [
+        (5, make_observation(gaze=(0, 0))),
+        *[(1, make_observation(gaze=(step * 4, step * 2))) for step in range(9)],
+    ]
+    states, trace = run_scenario(scenario, 10)[0][30:], TRACES[0]
+    limit, _ = trace.get_thresholds(mvface.DriverSettings())
+    is_away = [state.attention is mvface.Attention.AWAY for state in states]
+    assert any(is_away) and is_away == [trace.get_value(state) > limit for state in states]
+
+
+@given(st.lists(st.tuples(st.integers(1, 30), st.sampled_from(OBSERVATIONS)), min_size=1, max_size=12))
+@settings(max_examples=25, deadline=None)
+def test_states_partition_the_drive(steps):
+    states, _ = run_scenario([(3, ON_ROAD), *[(count / 10, observation) for count, observation in steps]], 10)
+    statistics = DriveStatistics()
+    for state in states:
+        statistics.add_state(state)
+    assert statistics.total_s == pytest.approx(states[-1].time_s)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +90,7 @@ def test_report_states_the_headline_figures_and_one_row_per_episode():
         ([(30, ON_ROAD), (6, EYES_HIDDEN)], "Part of the drive could not be classified"),
         ([(5, ON_ROAD), (4, LOOKING_SIDEWAYS)], "Distraction detected"),
         ([(5, ON_ROAD), (2, EYES_CLOSED)], "Drowsiness detected"),
+        ([(5, ON_ROAD), (3, MOUTH_OPEN), (9, ON_ROAD)], "Signs of drowsiness, but no drowsiness alert"),
     ],
 )
 def test_conclusion_never_clears_a_drive_that_was_unclassified(scenario, expected_conclusion):
@@ -66,8 +105,8 @@ def run_glance_with_outage():
 
 def test_outage_is_unclassified_and_ends_a_glance():
     text = render_states(*run_glance_with_outage())
-    assert "Longest glance 2.0 s" in text and "Looking away 0:03.0" in text
-    assert "Unclassified 10:02.0" in text and "Most of the drive could not be classified" in text
+    assert "3.0 s in total; longest 2.0 s" in text and "Looking away 3.0 s" in text
+    assert "Unclassified 10:02.7" in text and "Most of the drive could not be classified" in text
 
 
 def test_outage_interrupts_the_timeline():
@@ -81,7 +120,7 @@ def test_outage_interrupts_the_timeline():
 
 def test_regular_intervals_of_a_slow_source_are_no_outage():
     states, policy = run_scenario([(20, ON_ROAD), (10, LOOKING_SIDEWAYS), (11, ON_ROAD)], 0.5)
-    assert "Longest glance 10.0 s" in render_states(states, policy)
+    assert "longest 10.0 s" in render_states(states, policy)
     timeline = DriverTimeline()
     for state in states:
         timeline.add_state(state)

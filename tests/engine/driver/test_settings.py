@@ -7,11 +7,13 @@ import mvface
 
 
 @pytest.mark.parametrize(("name", "field_count"), [("format_1.toml", 27), ("format_2.toml", 33)])
-def test_stored_settings_file_sets_every_documented_field(name, field_count):
+def test_stored_settings_file_sets_each_field_or_warns_about_it(name, field_count, caplog):
     path = Path(__file__).with_name(name)
     expected = tomllib.loads(path.read_text())
     settings, defaults = mvface.DriverSettings.from_toml(path), mvface.DriverSettings()
     assert len(expected) == field_count
+    has_retired_key = expected.pop("eyes_only_side_deg", None) is not None
+    assert ("eyes_only_side_deg in " in caplog.text and "no longer has an effect" in caplog.text) == has_retired_key
     for key, value in expected.items():
         assert getattr(settings, key) == value != getattr(defaults, key)
 

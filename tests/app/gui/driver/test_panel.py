@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtWidgets import QFileDialog, QToolBar
 from support import write_clip
 
@@ -126,6 +126,33 @@ def test_camera_is_monitored_live_and_forward_can_be_fixed(window, panel, fake_c
     assert window.driver.analysis is analysis
     panel.set_forward_button.click()
     assert analysis.options.forward is None
+
+
+def test_panel_fits_and_scales_from_4k_down_to_800x600(window, panel, wait_until):
+    window.open_source("demo")
+    wait_until(lambda: get_driver_state(window.video_view.result))
+    controls, line_heights_px = (panel.driver_combo_box, panel.save_button, panel.mute_checkbox, panel.zone_diagram), []
+
+    def is_laid_out(size):
+        return (
+            panel.width() == size.width()
+            and panel.height() < 0.4 * size.height()
+            and panel.plots.ci.layout.minimumWidth() <= panel.plots.width()
+            and all(panel.rect().contains(control.geometry()) for control in controls)
+            and all(control.width() >= control.sizeHint().width() for control in controls)
+        )
+
+    for size in (QSize(3840, 2160), QSize(1100, 700), QSize(800, 600)):
+        window.resize(size)
+        wait_until(lambda size=size: window.size() == size and is_laid_out(size))
+        line_heights_px.append(panel.state_label.fontMetrics().height())
+    assert line_heights_px[0] > 2.5 * line_heights_px[1]
+
+
+def test_side_panel_needs_no_scrolling_at_800x600(window, wait_until):
+    window.resize(800, 600)
+    wait_until(lambda: window.settings_panel.height() < 600)
+    assert window.settings_panel.widget().minimumSizeHint().height() <= window.settings_panel.height()
 
 
 def test_full_screen_shows_only_the_image(window, panel, wait_until, qtbot):
