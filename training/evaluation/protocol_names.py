@@ -39,6 +39,7 @@ class Measure(StrEnum):
     LIDS = "lids", "lids"
     PROFILE_EYES = "profile-eyes", "profile_eyes"
     YAWNS = "yawns", "yawn_events"
+    DRIVER_EVENTS = "driver-events", "driver_events"
     CONFIDENCE = "confidence", "point_confidence"
     POSE = "pose", "head_pose"
     GAZE = "gaze", "gaze"
