@@ -9,8 +9,8 @@ from .driver.state import Event as Event
 from .driver.state import EventType as EventType
 from .driver.state import Observation as Observation
 from .driver.state import Signal as Signal
-from .driver.state import Target as Target
 from .driver.state import Zone as Zone
+from .driver.targets import Target as Target
 from .errors import DamagedSourceError as DamagedSourceError
 from .errors import ModelError as ModelError
 from .errors import MvfaceError as MvfaceError

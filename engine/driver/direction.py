@@ -1,12 +1,37 @@
 """Classifies where the driver is looking: by the gaze if an iris is visible, and otherwise by the head."""
 
+import math
+from typing import NamedTuple
+
 from mvface.driver.forward import ForwardEstimator
-from mvface.driver.road import Look, classify_offset
 from mvface.driver.settings import DriverSettings
-from mvface.driver.state import Direction, Forward, Observation, Signal
+from mvface.driver.state import Direction, Forward, Observation, Signal, Zone
 from mvface.utils.timers import ConditionTimer
 
 _BLINK_S = 0.3  # closing eyelids resemble a downward gaze for this long
+
+
+class Look(NamedTuple):
+    """Where the driver is looking. The fields are those of `DriverState`."""
+
+    zone: Zone | None = None
+    signal: Signal | None = None
+    offset: Direction | None = None
+    road_distance: float | None = None
+
+    @property
+    def is_away(self) -> bool:
+        return self.zone is not None and self.zone is not Zone.ROAD
+
+
+def classify_offset(offset: Direction, signal: Signal | None, settings: DriverSettings, was_away: bool) -> Look:
+    """Place `offset` from forward relative to the road: an ellipse, which is smaller if the driver `was_away`."""
+    x = offset.yaw_deg / settings.away_side_deg
+    y = offset.pitch_deg / (settings.away_up_deg if offset.pitch_deg > 0 else settings.away_down_deg)
+    if (distance := math.hypot(x, y)) <= (settings.back_on_road_distance if was_away else 1):
+        return Look(Zone.ROAD, signal, offset, distance)
+    zone = (Zone.RIGHT if x > 0 else Zone.LEFT) if abs(x) >= abs(y) else (Zone.UP if y > 0 else Zone.DOWN)
+    return Look(zone, signal, offset, distance)
 
 
 class LookClassifier:
@@ -37,11 +62,11 @@ class LookClassifier:
         is_blinking = self._blink_timer.is_active and not self._blink_timer.get_trigger(_BLINK_S, time_s)
         if is_closed or (is_blinking and self.look.signal is Signal.GAZE):
             return
-        if forward is None or self.confidence < 1:
+        if forward and self.confidence == 1:
+            offset = gaze.subtract(forward.gaze) if gaze else head.subtract(forward.head)
+            self.look = classify_offset(offset, Signal.GAZE if gaze else Signal.HEAD, settings, self.look.is_away)
+        else:
             self.look = Look()
-            return
-        offset = gaze.subtract(forward.gaze) if gaze else head.subtract(forward.head)
-        self.look = classify_offset(offset, Signal.GAZE if gaze else Signal.HEAD, settings, self.look.is_away)
 
     def handle_face_lost(self) -> None:
         """Process a frame without the driver. A face that was lost at the edge of the road keeps looking away."""

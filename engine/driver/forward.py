@@ -10,7 +10,7 @@ from mvface.driver.state import Direction, Forward
 _SAMPLE_INTERVAL_S = 0.25
 _MAX_SAMPLE_COUNT = 1200  # five minutes
 _CLUSTER_RADIUS_DEG = 12.0
-_PHONE_DWELL_RATIO = 5  # a lower direction may be a phone, so it needs this many times the dwell of forward
+_PHONE_RATIO = 5  # a lower direction may be a phone, so it needs this many times the dwell of forward
 _CONFIRMATION_RATIO = 1.25  # of `forward_learning_s`, so that a glance of that length at the start is not confirmed
 
 
@@ -54,9 +54,7 @@ class ForwardEstimator:
         distances, rival_distances = (np.hypot(*(samples[:, 2:4] - center.gaze).T) for center in (forward, look))
         dwell_s, rival_dwell_s = (durations_s @ (row <= _CLUSTER_RADIUS_DEG) for row in (distances, rival_distances))
         if is_confirmed:
-            dwell_s = max(
-                dwell_s * (_PHONE_DWELL_RATIO if _is_lower(look, forward) else 1), settings.forward_relearning_s
-            )
+            dwell_s = max(dwell_s * (_PHONE_RATIO if _is_lower(look, forward) else 1), settings.forward_relearning_s)
         if is_rival and rival_dwell_s > dwell_s:
             distances, self._support_s = rival_distances, 0.0
         if (is_member := distances <= _CLUSTER_RADIUS_DEG).any():

@@ -6,10 +6,9 @@ detected it, so event times are nearly independent of the frame rate.
 
 from mvface.attributes.blinks import BlinkDetector, BlinkThresholds
 from mvface.driver.closure import ClosureTimer
-from mvface.driver.direction import LookClassifier
+from mvface.driver.direction import Look, LookClassifier
 from mvface.driver.drowsiness import DrowsinessEstimator
 from mvface.driver.expression import ExpressionDetector
-from mvface.driver.road import Look
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Attention, Direction, DriverState, Event, EventType, Observation
 from mvface.utils.timers import TIME_TOLERANCE_S, ConditionTimer, SlidingWindowDuration, Trigger, is_frame_gap
@@ -18,17 +17,28 @@ _MAX_HOLD_S = 0.5  # one frame is evidence for this long at most, so that a blin
 
 
 class DriverPolicy:
-    """Converts observations of the driver into states and events.
-
-    Attributes:
-        fixed_forward: The forward direction of the head and the gaze, or None to estimate it.
-    """
+    """Converts observations into states and events. Setting `fixed_forward` replaces the estimated direction."""
 
     def __init__(self, settings: DriverSettings, forward: Direction | None = None) -> None:
         self.fixed_forward, self._settings, self._frame_interval_s = forward, settings, 0.0
         self._expression, self._direction = ExpressionDetector(settings), LookClassifier(settings)
         self._reset_windows()
         self._reset_conditions()
+
+    def _reset_windows(self) -> None:
+        self._away_window = SlidingWindowDuration(self._settings.short_distraction_window_s)
+        self._drowsiness = DrowsinessEstimator(self._settings)
+
+    def _reset_conditions(self) -> None:
+        settings = self._settings
+        self._away, self._on_road, self._absence = ConditionTimer(), ConditionTimer(), ConditionTimer()
+        self._eyes_hidden, self._yawn = ConditionTimer(settings.dropout_s), ConditionTimer(settings.dropout_s)
+        self._closure = ClosureTimer(settings)
+        self._blinks = BlinkDetector(
+            BlinkThresholds(settings.blink_below, settings.blink_over_above, settings.shut_below, settings.microsleep_s)
+        )
+        self._active: dict[EventType, Trigger] = {}
+        self._state: DriverState | None = None
 
     def update(self, observation: Observation | None, time_s: float) -> DriverState:
         """Return the state after a frame. `observation` is None without a driver. A seek ends all active events."""
@@ -39,7 +49,7 @@ class DriverPolicy:
         ended += self._update_conditions(observation, time_s - previous_s, time_s)
         triggered = self._find_triggers(time_s)
         active = triggered | triggered_before | self._active
-        begun = [kind for kind in active if kind not in self._active]
+        begun = tuple(kind for kind in active if kind.is_alert and kind not in self._active)
         ended += [_make_event(kind, active[kind], time_s) for kind in active if kind not in triggered]
         self._active = {kind: active[kind] for kind in triggered}
         self._drowsiness.events += [event for event in ended if not event.kind.is_alert]
@@ -49,7 +59,7 @@ class DriverPolicy:
             time_s=time_s,
             attention=self._classify_attention(observation, closure),
             alert=next((kind for kind in self._active if kind.is_alert), None),
-            begun=tuple(kind for kind in begun if kind.is_alert),
+            begun=begun,
             ended=tuple(ended),
             observation=observation,
             forward=self._direction.forward and self._direction.forward.head,
@@ -72,21 +82,6 @@ class DriverPolicy:
         """Return the active events as if they ended with the last frame."""
         end_s = self._state.time_s if self._state else 0.0
         return [_make_event(kind, trigger, end_s) for kind, trigger in self._active.items()]
-
-    def _reset_windows(self) -> None:
-        self._away_window = SlidingWindowDuration(self._settings.short_distraction_window_s)
-        self._drowsiness = DrowsinessEstimator(self._settings)
-
-    def _reset_conditions(self) -> None:
-        settings = self._settings
-        self._away, self._on_road, self._absence = ConditionTimer(), ConditionTimer(), ConditionTimer()
-        self._eyes_hidden, self._yawn = ConditionTimer(settings.dropout_s), ConditionTimer(settings.dropout_s)
-        self._closure = ClosureTimer(settings)
-        self._blinks = BlinkDetector(
-            BlinkThresholds(settings.blink_below, settings.blink_over_above, settings.shut_below, settings.microsleep_s)
-        )
-        self._active: dict[EventType, Trigger] = {}
-        self._state: DriverState | None = None
 
     def _handle_discontinuity(self, time_s: float) -> list[Event]:
         if self._state is None:
@@ -114,9 +109,10 @@ class DriverPolicy:
         if observation is None:
             direction.handle_face_lost()
         else:
-            if self._expression.has_expression and (openness or 0) < self._settings.blink_below:
-                observation = observation._replace(eye_openness=None, gaze=None)  # a squint resembles a downward gaze
-            direction.update(observation, self.fixed_forward, elapsed_s, time_s)
+            is_squinting = self._expression.has_expression and (openness or 0) < self._settings.blink_below
+            # A squint resembles a downward gaze, so only the head counts.
+            reliable = observation._replace(eye_openness=None, gaze=None) if is_squinting else observation
+            direction.update(reliable, self.fixed_forward, elapsed_s, time_s)
         self._closure.update(openness, direction.is_head_down, self._expression.has_expression, time_s)
         if is_asleep := self._closure.get_trigger(self._settings.microsleep_s, time_s):
             direction.look = Look()  # a sleeper looks nowhere

@@ -5,6 +5,8 @@ import math
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from mvface.driver.targets import Target, find_target
+
 # The largest face, the face on one side of the image, or the face near a pixel (x, y).
 type DriverChoice = Literal["auto", "left", "right"] | tuple[float, float]
 
@@ -68,16 +70,6 @@ class Signal(StrEnum):
 
     GAZE = "gaze"
     HEAD = "head"
-
-
-class Target(StrEnum):
-    """What a glance away is probably aimed at, in a typical passenger car."""
-
-    LAP = "lap"
-    INSTRUMENTS = "instruments"
-    CONSOLE = "console"
-    REAR_VIEW_MIRROR = "rear-view mirror"
-    SIDE_MIRROR = "side mirror"
 
 
 class Drowsiness(StrEnum):
@@ -169,7 +161,6 @@ class DriverState(NamedTuple):
         offset: The direction of `signal`, relative to its forward direction.
         elapsed_s: The time since the previous frame. It is 0 in a driver's first frame and after a discontinuity.
         road_distance: `offset` as a multiple of the road region's radius in its direction. Above 1 is away.
-        target: What a glance away is aimed at, or None if the gaze matches no usual target.
         forward_confidence: From 0 to 1. Below 1, `forward` is not confirmed, and there is no `zone`.
         drowsiness: The drowsiness level, or None while `perclos` is.
         closure_onset_s: When the eyes closed, if they have been closed for longer than a blink.
@@ -188,7 +179,12 @@ class DriverState(NamedTuple):
     offset: Direction | None
     elapsed_s: float = 0.0
     road_distance: float | None = None
-    target: Target | None = None
     forward_confidence: float = 0.0
     drowsiness: Drowsiness | None = None
     closure_onset_s: float | None = None
+
+    @property
+    def target(self) -> Target | None:
+        """What a glance away is aimed at, or None. The head alone covers too uncertain a part of the angle."""
+        is_gaze_away = self.signal is Signal.GAZE and self.zone is not Zone.ROAD
+        return find_target(*self.offset) if is_gaze_away and self.offset else None

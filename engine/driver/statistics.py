@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mvface.driver.state import Attention, DriverState, Drowsiness, Event, EventType, Target
+from mvface.driver.state import Attention, DriverState, Drowsiness, Event, EventType
+from mvface.driver.targets import Target
 
 _UNCLASSIFIED_STATES = (Attention.CALIBRATING, Attention.NO_FACE, Attention.EYES_NOT_VISIBLE)
 _MIN_BLINK_RATE_TIME_S = 5.0

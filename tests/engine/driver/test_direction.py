@@ -7,7 +7,7 @@ from driver_support import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mvface.driver.road import classify_offset
+from mvface.driver.direction import classify_offset
 from mvface.driver.settings import DriverSettings
 from mvface.driver.state import Direction, Signal
 
@@ -40,7 +40,7 @@ def test_road_distance_decides_the_zone_and_ignores_mirroring(yaw_deg, pitch_deg
         for sign in (1, -1)
     )
     assert look.is_away == (look.road_distance > (0.8 if was_away else 1))
-    assert (look.road_distance, look.target) == (mirrored.road_distance, mirrored.target)
+    assert look.road_distance == mirrored.road_distance
 
 
 @pytest.mark.parametrize(
