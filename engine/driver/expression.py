@@ -25,8 +25,8 @@ class ExpressionDetector:
         self._settings = settings
         self._resting_smile, self._gain = 0.0, RunningMeanGain(time_constant_s=30.0)
 
-    def update(self, observation: Observation | None, elapsed_s: float) -> None:
-        """Process `observation`, which follows the previous one by `elapsed_s`."""
+    def update(self, observation: Observation | None, is_in_yawn: bool, elapsed_s: float) -> None:
+        """Process `observation`, which follows the previous one by `elapsed_s`. A smile does not end a yawn."""
         settings, self.is_yawning = self._settings, None
         are_eyes_open = observation is not None and (observation.eye_openness or 0) > settings.open_again_above
         if observation is None or not observation.is_mouth_visible:
@@ -35,7 +35,7 @@ class ExpressionDetector:
         opening, action_units = observation.mouth_opening, observation.action_units or {}
         stretch, smile = action_units.get(_STRETCH_ACTION_UNIT, 0.0), action_units.get(SMILE_ACTION_UNIT, 0.0)
         is_wide = opening > settings.yawn_above and (opening > _WIDE_OPENING or stretch >= ACTIVE_PROBABILITY)
-        if is_wide and smile <= max(settings.laugh_above, stretch):
+        if is_wide and (is_in_yawn or smile <= max(settings.laugh_above, stretch)):
             self.is_yawning = True
         elif opening <= settings.yawn_over_below:
             self.is_yawning = False

@@ -105,7 +105,7 @@ class DriverPolicy:
     def _update_conditions(self, observation: Observation | None, elapsed_s: float, time_s: float) -> list[Event]:
         """Apply `observation` to every timer, and return the blink that it ends, if any."""
         direction, openness = self._direction, observation.eye_openness if observation else None
-        self._expression.update(observation, elapsed_s)
+        self._expression.update(observation, EventType.YAWN in self._active, elapsed_s)
         if observation is None:
             direction.handle_face_lost()
         else:

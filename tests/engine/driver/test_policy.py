@@ -62,6 +62,11 @@ def test_yawn_is_counted_and_speech_is_not(assert_events):
     )
 
 
+def test_smile_does_not_end_a_yawn(assert_events):
+    smiling = make_observation(mouth_opening=0.35, action_units={12: 0.7, 27: 0.4})
+    assert_events([(3, ON_ROAD), (2, MOUTH_OPEN), (2, smiling), (1, ON_ROAD)], ("yawn", 3, 7))
+
+
 def test_small_opening_is_a_yawn_only_if_the_mouth_is_stretched(assert_events):
     parted, stretched = (
         make_observation(mouth_opening=0.16),
