@@ -44,16 +44,18 @@ class LookClassifier:
         is_head_down: Whether the head was last seen more than `away_down_deg` below forward.
     """
 
-    def __init__(self, settings: DriverSettings) -> None:
-        self.look, self.confidence, self.is_head_down = Look(), 0.0, False
+    def __init__(self, settings: DriverSettings, fixed_forward: Direction | None) -> None:
+        self.fixed_forward, self.look, self.confidence, self.is_head_down = fixed_forward, Look(), 0.0, False
         self.forward: Forward | None = None
         self._settings, self._estimator, self._blink_timer = settings, ForwardEstimator(settings), ConditionTimer()
 
-    def update(self, observation: Observation, fixed: Direction | None, elapsed_s: float, time_s: float) -> None:
-        """Classify `observation` relative to the `fixed` forward direction, or to the estimate if that is None."""
-        settings, (head, openness, _, gaze, *_) = self._settings, observation
+    def update(self, observation: Observation, has_expression: bool, elapsed_s: float, time_s: float) -> None:
+        """Classify `observation` relative to `fixed_forward`, or to the estimate if that is None."""
+        settings, fixed, (head, openness, _, gaze, *_) = self._settings, self.fixed_forward, observation
+        if is_squinting := has_expression and openness is not None and openness < settings.blink_below:
+            openness = gaze = None  # a squint resembles a downward gaze
         is_closed, current = openness is not None and openness <= settings.shut_below, Forward(head, gaze or head)
-        if not (fixed or is_closed):  # a head with closed eyes may be drooping
+        if not (fixed or is_closed or is_squinting):  # only a driver who can see shows where forward is
             self._estimator.add_look(current, elapsed_s)
         self.forward = forward = Forward(fixed, fixed) if fixed else self._estimator.forward
         self.confidence = 1.0 if fixed else self._estimator.compute_confidence(current)

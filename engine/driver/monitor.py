@@ -73,7 +73,7 @@ class DriverMonitor:
         observation = _observe_face(self.driver) if self.driver else None
         if observation and self._is_forward_requested:
             self._is_forward_requested = False
-            self.fixed_forward = self._policy.fixed_forward = observation.direction
+            self.fixed_forward = self._policy.direction.fixed_forward = observation.direction
         if not is_new_person:
             return self._policy.update(observation, time_s)
         previous_events = self._policy.finish()

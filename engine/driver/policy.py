@@ -17,11 +17,11 @@ _MAX_HOLD_S = 0.5  # one frame is evidence for this long at most, so that a blin
 
 
 class DriverPolicy:
-    """Converts observations into states and events. Setting `fixed_forward` replaces the estimated direction."""
+    """Converts observations into states and events. `direction.fixed_forward` can change between frames."""
 
     def __init__(self, settings: DriverSettings, forward: Direction | None = None) -> None:
-        self.fixed_forward, self._settings, self._frame_interval_s = forward, settings, 0.0
-        self._expression, self._direction = ExpressionDetector(settings), LookClassifier(settings)
+        self._settings, self._frame_interval_s = settings, 0.0
+        self._expression, self.direction = ExpressionDetector(settings), LookClassifier(settings, forward)
         self._reset_windows()
         self._reset_conditions()
 
@@ -62,11 +62,11 @@ class DriverPolicy:
             begun=begun,
             ended=tuple(ended),
             observation=observation,
-            forward=self._direction.forward and self._direction.forward.head,
+            forward=self.direction.forward and self.direction.forward.head,
             perclos=self._drowsiness.perclos,
-            **self._direction.look._asdict(),
+            **self.direction.look._asdict(),
             elapsed_s=time_s - previous_s,
-            forward_confidence=self._direction.confidence,
+            forward_confidence=self.direction.confidence,
             drowsiness=self._drowsiness.level,
             closure_onset_s=closure and closure.onset_s,
         )
@@ -104,15 +104,12 @@ class DriverPolicy:
 
     def _update_conditions(self, observation: Observation | None, elapsed_s: float, time_s: float) -> list[Event]:
         """Apply `observation` to every timer, and return the blink that it ends, if any."""
-        direction, openness = self._direction, observation.eye_openness if observation else None
+        direction, openness = self.direction, observation.eye_openness if observation else None
         self._expression.update(observation, EventType.YAWN in self._active, elapsed_s)
         if observation is None:
             direction.handle_face_lost()
         else:
-            is_squinting = self._expression.has_expression and (openness or 0) < self._settings.blink_below
-            # A squint resembles a downward gaze, so only the head counts.
-            reliable = observation._replace(eye_openness=None, gaze=None) if is_squinting else observation
-            direction.update(reliable, self.fixed_forward, elapsed_s, time_s)
+            direction.update(observation, self._expression.has_expression, elapsed_s, time_s)
         self._closure.update(openness, direction.is_head_down, self._expression.has_expression, time_s)
         if is_asleep := self._closure.get_trigger(self._settings.microsleep_s, time_s):
             direction.look = Look()  # a sleeper looks nowhere
@@ -151,13 +148,13 @@ class DriverPolicy:
         return {kind: trigger for kind, trigger in triggers.items() if trigger}
 
     def _classify_attention(self, observation: Observation | None, closure: Trigger | None) -> Attention:
-        if self._direction.look.is_away:
+        if self.direction.look.is_away:
             return Attention.AWAY
         if closure:
             return Attention.EYES_CLOSED
         if observation is None:
             return Attention.NO_FACE
-        if self._direction.look.zone is None:
+        if self.direction.look.zone is None:
             return Attention.CALIBRATING
         return Attention.EYES_NOT_VISIBLE if observation.eye_openness is None else Attention.ON_ROAD
 

@@ -58,6 +58,11 @@ def test_stare_never_cancels_its_alerts(road_s, stare):
     assert {state.alert for state in states if state.time_s > road_s + 6.1} == {"unresponsive"}
 
 
+def test_yawn_with_closed_eyes_is_no_evidence_for_forward(estimate_forward):
+    yawn = make_observation(down_deg=-25, eye_openness=0, mouth_opening=0.5)
+    assert estimate_forward((5, yawn), (3, ON_ROAD)) == ON_ROAD.direction
+
+
 def test_repeated_looks_at_a_phone_never_become_forward(estimate_forward):
     assert estimate_forward((5, ON_ROAD), *[(2.5, LOOKING_DOWN), (0.5, ON_ROAD)] * 30) == ON_ROAD.direction
 
