@@ -31,7 +31,7 @@ from mvface.utils.formatting import escape_control_characters, format_timestamp
 _THUMBNAIL_HEIGHT_PX = 320
 _THUMBNAIL_JPEG_QUALITY = 80
 _THUMBNAIL_CROP_RATIO = 1.6  # crop size divided by face size
-_MOUTH_OPENING_STEP = 0.06  # the increase that replaces the yawn thumbnail
+_MOUTH_OPENING_STEP = 0.1  # the increase that replaces the yawn thumbnail
 _MAX_UNCLASSIFIED_FRACTION = 0.5
 _DROWSINESS_ALERTS = {EventType.SLEEP, EventType.MICROSLEEP, EventType.DROWSY}
 

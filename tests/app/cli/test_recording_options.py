@@ -42,7 +42,7 @@ def test_range_applies_to_each_clip_of_a_batch(run_cli, tmp_path):
 
 def test_driver_report_covers_only_the_range(run_cli, tmp_path):
     assert run_cli("monitor", "demo", "--start", 7, "--report", "out.html").returncode == 0
-    assert "demo.mp4 · 0:00.9 ·" in (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "demo.mp4 · 1.0\u00a0s ·" in (tmp_path / "out.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
