@@ -15,6 +15,9 @@ from mvface.training.evaluation.protocol_names import Measure
 _MEDIAPIPE_MEASURES = set(Measure) - {
     Measure.CLIPS,
     Measure.BLINKS,
+    Measure.CLOSURES,
+    Measure.LIDS,
+    Measure.PROFILE_EYES,
     Measure.YAWNS,
     Measure.CONFIDENCE,
     Measure.POSE,

@@ -20,12 +20,15 @@ _RIGHT_IRIS_CENTER, _LEFT_IRIS_CENTER = 468, 473  # mesh indices
 
 
 class PeerProcess:
-    """A context manager that runs peer_worker.py under `peer_python`, the interpreter of the peers' environment."""
+    """A context manager that runs peer_worker.py under `peer_python`, the interpreter of the peers' environment.
 
-    def __init__(self, peer_python: Path) -> None:
+    With the model file `landmarker_path`, the Face Landmarker takes the place of Face Mesh.
+    """
+
+    def __init__(self, peer_python: Path, landmarker_path: Path | None = None) -> None:
         self._peer_python = peer_python
         self._process = subprocess.Popen(
-            [peer_python, Path(__file__).with_name("peer_worker.py")],
+            [peer_python, Path(__file__).with_name("peer_worker.py"), *filter(None, [landmarker_path])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # MediaPipe logs several lines for each new graph

@@ -9,16 +9,42 @@ import pickle
 import sys
 import time
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import cv2
 import mediapipe
 import numpy as np
 
 
+class _FaceLandmarker:
+    """The current MediaPipe's Face Landmarker, with the interface and `options` of Face Mesh. Videos are 30 fps."""
+
+    def __init__(self, model_path: str, options: dict) -> None:
+        vision = mediapipe.tasks.vision
+        self._is_video, self._frame_index = not options.get("static_image_mode"), 0
+        landmarker_options = vision.FaceLandmarkerOptions(
+            mediapipe.tasks.BaseOptions(model_path),
+            running_mode=vision.RunningMode.VIDEO if self._is_video else vision.RunningMode.IMAGE,
+            num_faces=options.get("max_num_faces", 1),
+        )
+        self._landmarker = vision.FaceLandmarker.create_from_options(landmarker_options)
+        self.close = self._landmarker.close
+
+    def process(self, rgb_image: np.ndarray) -> SimpleNamespace:
+        image = mediapipe.Image(mediapipe.ImageFormat.SRGB, rgb_image)
+        self._frame_index += 1
+        if self._is_video:
+            result = self._landmarker.detect_for_video(image, self._frame_index * 1000 // 30)
+        else:
+            result = self._landmarker.detect(image)
+        return SimpleNamespace(multi_face_landmarks=[SimpleNamespace(landmark=mesh) for mesh in result.face_landmarks])
+
+
 class PeerWorker:
     """The methods that peer.py can call."""
 
-    def __init__(self) -> None:
+    def __init__(self, landmarker_path: str | None = None) -> None:
+        self._landmarker_path = landmarker_path
         self._face_mesh = None
 
     def get_mediapipe_version(self) -> str:
@@ -29,7 +55,10 @@ class PeerWorker:
         """Replace the current `FaceMesh` with one that is constructed with `options`."""
         if self._face_mesh:
             self._face_mesh.close()
-        self._face_mesh = mediapipe.solutions.face_mesh.FaceMesh(**options)
+        if self._landmarker_path:
+            self._face_mesh = _FaceLandmarker(self._landmarker_path, options)
+        else:
+            self._face_mesh = mediapipe.solutions.face_mesh.FaceMesh(**options)
 
     def detect_meshes(self, rgb_bytes: bytes, shape: tuple[int, int, int]) -> list[bytes]:
         """Return the normalized float64 (x, y) mesh of each face in the image `rgb_bytes` of the given `shape`."""
@@ -83,7 +112,7 @@ def _time_frames(frames: np.ndarray, detect_faces: Callable[[np.ndarray], list])
 
 def main() -> None:
     """Serve calls until standard input is closed."""
-    worker = PeerWorker()
+    worker = PeerWorker(*sys.argv[1:])
     while sys.stdin.buffer.peek(1):
         method_name, arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(getattr(worker, method_name)(*arguments), sys.stdout.buffer)

@@ -49,6 +49,12 @@ class Part(StrEnum):
     show_default="fitted on DATA and cached",
     help="A (68, 478) .npy matrix that maps MediaPipe's mesh to iBUG points.",
 )
+@click.option(
+    "--face-landmarker",
+    "landmarker_path",
+    type=PATH,
+    help="A face_landmarker.task, for the accuracy part. PEER_PYTHON must then have the current mediapipe.",
+)
 @click.option("--before", "previous_report", type=PATH, help="The figures.json of an earlier `mvface evaluate`.")
 @click.option("--face-clip", default="webcam.avi", help="A video of one face, in DATA/video.")
 @click.option("--empty-clip", default="no_face.mp4", help="A video with no face, in DATA/video.")
@@ -59,6 +65,7 @@ def main(
     data: Path,
     parts: tuple[Part, ...],
     point_map_path: Path | None,
+    landmarker_path: Path | None,
     previous_report: Path | None,
     face_clip: str,
     empty_clip: str,
@@ -88,7 +95,7 @@ def main(
         print_table(("Measurement", "Method", "Result"), measurements)
 
     if Part.ACCURACY in parts:
-        with PeerProcess(peer_python) as peers:
+        with PeerProcess(peer_python, landmarker_path) as peers:
             point_map = np.load(point_map_path) if point_map_path else load_or_fit_point_map(data, peers)
             print_accuracy_table(data, MediaPipeAdapter(peers, point_map), previous_report)
 

@@ -69,7 +69,7 @@ class Eye(NamedTuple):
     """One eye. A field is None when it cannot be measured.
 
     Attributes:
-        openness: From 0 (closed) to 1 (open), relative to the person's baseline.
+        openness: From 0 to 1, relative to the person's baseline. Up to 0.2 the eye is closed, and has no other field.
         iris_center: x and y in image pixels.
         gaze: This eye's own direction.
     """
@@ -95,9 +95,9 @@ class Face:
         raw_pose: `pose` before temporal smoothing.
         position_mm: Head position.
         raw_position_mm: `position_mm` before temporal smoothing.
-        eye_openness: From 0 (closed) to 1 (open), for both eyes together. None when they are not visible.
+        eye_openness: The more open eye's `openness`. None when neither is readable.
         mouth_opening: Gap between the inner lips, divided by the frontal distance between the outer eye corners.
-        gaze: The direction of both eyes together. None when no iris is visible.
+        gaze: The direction of both eyes together. None unless an eye is open.
         left_eye: The subject's left eye, landmarks 42 to 47.
         right_eye: The subject's right eye, landmarks 36 to 41.
         landmarks_3d: (68, 3) float32 landmarks in camera axes, in millimeters. The jaw follows the bone.

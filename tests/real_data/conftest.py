@@ -20,3 +20,11 @@ def compute_metrics(evaluation_data):
         return {metric.name: metric.value for metric in run_protocol(measure, evaluation_data, create_predictor())}
 
     return compute
+
+
+@pytest.fixture(scope="session")
+def cases_directory(data_dir):
+    """Inputs that once failed. They are not a public dataset, so a data directory may lack them."""
+    if not (data_dir / "cases").exists():
+        pytest.skip("MVFACE_DATA has no cases directory")
+    return data_dir / "cases"

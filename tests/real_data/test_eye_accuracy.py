@@ -23,7 +23,7 @@ def test_iris_error_is_within_bounds(compute_metrics):
     assert metrics["open eyes with an iris"] >= 78
 
 
-def test_wink_closes_one_eye_only(data_dir):
-    face = mvface.fit(read_image(data_dir / "cases/wink.png"))[0]
+def test_wink_closes_one_eye_only(cases_directory):
+    face = mvface.fit(read_image(cases_directory / "wink.png"))[0]
     assert face.right_eye.openness < 0.2 and face.left_eye.openness > 0.7
     assert face.eye_openness > 0.7

@@ -40,13 +40,13 @@ def test_lips_close_and_open_fully(compute_metrics):
 
 
 @pytest.mark.parametrize(("name", "roll_deg"), [("roll_45.jpg", -46), ("shirt_button.jpg", -4), ("black_mask.jpg", 0)])
-def test_difficult_photo_has_exactly_one_face(data_dir, name, roll_deg):
-    (face,) = mvface.fit(read_image(data_dir / "cases" / name))
+def test_difficult_photo_has_exactly_one_face(cases_directory, name, roll_deg):
+    (face,) = mvface.fit(read_image(cases_directory / name))
     assert face.pose.roll == pytest.approx(roll_deg, abs=5)
 
 
-def test_landmarks_of_a_wink_close_on_one_eye_only(data_dir):
-    points = mvface.fit(read_image(data_dir / "cases/wink.png"))[0].landmarks
+def test_landmarks_of_a_wink_close_on_one_eye_only(cases_directory):
+    points = mvface.fit(read_image(cases_directory / "wink.png"))[0].landmarks
     gaps_px = np.linalg.norm(points[UPPER_EYELIDS] - points[LOWER_EYELIDS], axis=1).reshape(2, 2).mean(axis=1)
     closed_ratio, open_ratio = gaps_px / np.linalg.norm(points[[36, 42]] - points[[39, 45]], axis=1)
     assert closed_ratio < 0.08 and open_ratio > 0.25

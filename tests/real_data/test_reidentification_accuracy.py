@@ -67,6 +67,8 @@ def test_forty_people_in_succession_share_at_most_one_id(data_dir):
     assert counts.total() >= 40 and counts.total() - len(counts) <= 1
 
 
-def test_no_id_crosses_a_cut_to_other_people(data_dir):
-    ids = [{face.id for face in result.faces} for result in mvface.track(data_dir / "cases/scene_cut.mp4", max_faces=4)]
+def test_no_id_crosses_a_cut_to_other_people(cases_directory):
+    ids = [
+        {face.id for face in result.faces} for result in mvface.track(cases_directory / "scene_cut.mp4", max_faces=4)
+    ]
     assert ids[210] and ids[211] and set().union(*ids[:211]).isdisjoint(set().union(*ids[211:]))

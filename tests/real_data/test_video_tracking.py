@@ -43,6 +43,8 @@ def test_driver_monitor_reports_three_blinks_then_microsleep_and_sleep(video_dir
     assert [event.start_s for event in events] == pytest.approx([0.8, 2.1, 3.2, 5.4, 7.4], abs=0.3)
 
 
-def test_upside_down_face_gets_the_right_fit_or_none(data_dir):
-    faces = mvface.fit(read_image(data_dir / "cases/roll_180.jpg"))
-    assert all(abs(face.pose.roll) > 150 for face in faces)
+def test_upside_down_face_gets_the_right_fit_or_none(cases_directory):
+    image = read_image(cases_directory / "roll_180.jpg")
+    (upright,) = mvface.fit(image[::-1, ::-1])
+    assert abs(upright.pose.roll) < 30
+    assert all(abs(face.pose.roll) > 150 for face in mvface.fit(image))
