@@ -16,6 +16,7 @@ _MEDIAPIPE_MEASURES = set(Measure) - {
     Measure.CLIPS,
     Measure.BLINKS,
     Measure.CLOSURES,
+    Measure.DRIVER_EVENTS,
     Measure.LIDS,
     Measure.PROFILE_EYES,
     Measure.YAWNS,

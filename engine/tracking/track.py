@@ -24,7 +24,8 @@ _LOW_CONFIDENCE_TIMEOUT_S = 1.0
 _MIN_CHECK_INTERVAL_S, _MAX_CHECK_INTERVAL_S = 0.15, 1.2
 _MAX_DRIFT = 0.011
 _REINIT_DURATION_S = 2.0
-_CONFIDENCE_TOLERANCE = 0.01
+# In mean point confidence. A drifted fit scores slightly higher; a reinitialization that occlusion misleads, far lower.
+_CONFIDENCE_TOLERANCE = 0.05
 _MAX_PREDICTION_S = 0.25
 _MAX_UPRIGHT_ROLL_RAD = math.radians(25)
 _VELOCITY_GAIN = np.array([0.5, 0.5, 0.8, 0.8], np.float32)  # scale and rotation are noisier than translation
@@ -92,7 +93,7 @@ class Track:
             return fit
         reinitialized = _reinitialize_fit(fit, image, aligner)
         drift = np.linalg.norm(reinitialized.points - fit.points, axis=1).mean() / self.width_px
-        if reinitialized.confidence < fit.confidence - _CONFIDENCE_TOLERANCE:
+        if (fit.point_confidence - reinitialized.point_confidence).mean() > _CONFIDENCE_TOLERANCE:
             self._reinit_remaining_s = 0.0
         elif drift > _MAX_DRIFT:
             self._reinit_remaining_s = _REINIT_DURATION_S

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from mvface.attributes.head_pose import OUTER_EYE_CORNER_DISTANCE_MM, PoseModel, compute_polynomial_features
-from mvface.geometry.landmarks import INNER_EYE_CORNERS, NOSE_BRIDGE, OUTER_EYE_CORNERS, mirror_points
+from mvface.geometry.landmarks import BROWS, INNER_EYE_CORNERS, NOSE_BRIDGE, OUTER_EYE_CORNERS, mirror_points
 from mvface.geometry.pose_regions import FRONT_HALF_WIDTHS_DEG, RegionMap
 from mvface.geometry.rotation import euler_to_matrix
 from mvface.geometry.shape_model import SIMILARITY_PARAM_COUNT, ShapeModel, get_face_width_px
 from mvface.training.augmentation.expressions import sample_yawn
 from mvface.training.datasets.readers import LabeledFace
 from mvface.training.evaluation.nme import get_points_3d
+from mvface.training.geometry.distances import compute_interocular_distance
 from mvface.training.geometry.head_geometry import compute_head_axes
 from mvface.training.geometry.ridge import fit_ridge
 from mvface.training.geometry.transforms import flip_depth_axis, to_model_frame
@@ -19,7 +20,7 @@ from mvface.training.geometry.transforms import flip_depth_axis, to_model_frame
 POSE_MODE_COUNT = 12  # the largest modes determine head pose; the others would only add jitter to the region
 _MAX_LINEAR_YAW_DEG = 50
 _RIGID_LANDMARKS = [*OUTER_EYE_CORNERS, *INNER_EYE_CORNERS, *NOSE_BRIDGE]  # no expression moves them
-_MAX_ADDED_LIP_GAP = 0.5  # in eye distances
+_MAX_ADDED_LIP_GAP, _BROW_SHIFT_STD = 0.85, 0.06  # in eye distances
 _MIRRORED_ANGLE_SIGNS = (1, -1, -1)  # pitch, yaw, roll
 
 
@@ -41,7 +42,7 @@ def build_region_map(model: ShapeModel, faces: list[LabeledFace]) -> RegionMap:
 def build_pose_model(model: ShapeModel, faces: list[LabeledFace]) -> PoseModel:
     """Regress the head's axes, center and scale from the params of `model`, on those of `faces` with a head pose."""
     faces, rng = [face for face in faces if face.has_pose], np.random.default_rng(0)
-    faces += [_drop_jaw(face, rng) for face in faces[::2]]
+    faces += [_change_expression(face, rng) for face in faces[::2]]
     params, rotations = _collect_params_and_rotations(model, faces)
     shapes_3d = [shape for face in faces for shape in (get_points_3d(face), mirror_points(get_points_3d(face)))]
     targets = np.c_[rotations[:, :, 0], rotations[:, :, 1], _compute_centers_and_scales(params, np.array(shapes_3d))]
@@ -49,10 +50,12 @@ def build_pose_model(model: ShapeModel, faces: list[LabeledFace]) -> PoseModel:
     return PoseModel(model, fit_ridge(features, targets, penalty=2e-4))
 
 
-def _drop_jaw(face: LabeledFace, rng: np.random.Generator) -> LabeledFace:
-    """Return `face` with its mouth opened. Few photos have one, so a long face would otherwise read as a near one."""
+def _change_expression(face: LabeledFace, rng: np.random.Generator) -> LabeledFace:
+    """Return `face` with its jaw dropped and its brows moved. Otherwise a long face would read as a near one."""
     points_3d = get_points_3d(face)
-    displacements = sample_yawn(points_3d, compute_head_axes(points_3d), rng.uniform(0, _MAX_ADDED_LIP_GAP), rng)
+    axes = compute_head_axes(points_3d)
+    displacements = sample_yawn(points_3d, axes, rng.uniform(0, _MAX_ADDED_LIP_GAP), rng)
+    displacements[BROWS] += rng.normal(0, _BROW_SHIFT_STD) * compute_interocular_distance(points_3d) * axes[1]
     return replace(face, points=face.points + displacements[:, :2], points_3d=points_3d + displacements)
 
 

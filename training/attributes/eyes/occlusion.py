@@ -58,6 +58,17 @@ def occlude_eyes(
     return np.interp(compute_eye_means(opacity), _COVERAGE_RANGE, (0, 1))
 
 
+def add_panel(image: np.ndarray, eye_centers: np.ndarray, px_per_mm: float, rng: np.random.Generator) -> np.ndarray:
+    """Cover one or both of the (2, 2) `eye_centers` with a plain visor or patch. Returns which eyes are covered."""
+    is_covered = np.array([(1, 1), (1, 1), (1, 0), (0, 1)], bool)[rng.integers(4)]
+    mask = np.zeros_like(image)
+    drawing.draw_polyline(mask, eye_centers[is_covered][[0, -1]], 255, px_per_mm * rng.uniform(32, 60))
+    shading = 1 + rng.uniform(0, 0.12) * drawing.sample_smooth_noise(image.shape, int(rng.integers(3, 40)), rng)
+    panel = drawing.convert_to_uint8(rng.uniform(10, 240) * shading)
+    drawing.blend_overlay(image, panel, drawing.convert_to_opacity(mask))
+    return is_covered
+
+
 def _add_object(
     image: np.ndarray, center: np.ndarray, px_per_mm: float, negative_sampler: NegativeSampler, rng: np.random.Generator
 ) -> np.ndarray:

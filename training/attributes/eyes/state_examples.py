@@ -18,7 +18,7 @@ from mvface.geometry.landmarks import compute_bounding_box
 from mvface.geometry.rotation import euler_to_matrix
 from mvface.geometry.shape_model import get_face_width_px
 from mvface.model_bundle import ModelBundle
-from mvface.training.attributes.eyes.occlusion import occlude_eyes
+from mvface.training.attributes.eyes.occlusion import add_panel, occlude_eyes
 from mvface.training.attributes.eyes.tiles import STATE_LABELS, EyeAnnotation, extract_tiles, fit_annotation
 from mvface.training.augmentation.antialiasing import warp_antialiased
 from mvface.training.augmentation.drawing import ProjectedHead
@@ -29,6 +29,7 @@ from mvface.training.geometry.transforms import flip_depth_axis
 _IMAGE_SIZE_RATIO = 2.0  # relative to the face width
 _MAX_FACE_WIDTH_PX = 170
 _DOWNSCALED_FRACTION, _DEGRADED_FRACTION = 0.4, 0.45
+_PANEL_FRACTION = 0.08  # the crop network never sees a panel, so the head learns what an unfamiliar cover looks like
 _MIN_WARP_SCALE = 0.6
 _DISPLACEMENT_RANGE_MM = (6.0, 10.0)  # of the fitted eye from the real one: from readable to unreadable
 
@@ -66,7 +67,10 @@ def create_state_examples(
         image = warp_antialiased(gray, affine, size_px, _MIN_WARP_SCALE)
         head = ProjectedHead(np.c_[points, np.zeros(len(points))], flip_depth_axis(euler_to_matrix(pose)).T, affine)
         centers, px_per_mm = head.points[EYE_CONTOURS].mean(axis=1), width_px / mm_per_unit
-        occlusions = occlude_eyes(image, list(centers), px_per_mm, head, negative_sampler, rng)
+        if rng.random() < _PANEL_FRACTION:
+            occlusions = add_panel(image, centers, px_per_mm, rng)
+        else:
+            occlusions = occlude_eyes(image, list(centers), px_per_mm, head, negative_sampler, rng)
         if rng.random() < _DEGRADED_FRACTION:
             image = degrade_image(image, width_px, rng)
         new_fit = models.aligner.initialize_fit(image, compute_bounding_box(head.points))

@@ -13,6 +13,7 @@ from mvface.attributes.eye_network import (
     OPEN,
     OUTPUT_ERROR,
     OUTPUT_GAP,
+    UNREADABLE,
     UPPER_HEIGHT,
     VIEW_X,
 )
@@ -23,11 +24,12 @@ _OUTPUT_COUNT = OUTPUT_ERROR + 1
 _HIDDEN_UNIT_COUNT = 24
 _STEP_COUNT, _BATCH_SIZE, _LEARNING_RATE, _WEIGHT_PENALTY = 2000, 512, 1e-2, 1e-4
 _WINK_FRACTION = 0.08  # of the examples, whose other eye comes from another face
-_CLOSED_LOGIT_BIAS = 0.5  # a missed closure is the worse error. Chosen by cross-validation on the training faces
+_UNREADABLE_NOISE_STD = 3.0  # on the crop's logit, which real occluders fool more often than the synthetic ones do
+_CLOSED_LOGIT_BIAS = 0.35  # a missed closure is the worse error. Chosen by cross-validation on the training faces
 
 # From readable to unreadable, whatever the crop shows: the yaw for the far and the near eye, and the pixel size.
 _FAR_EYE_YAW_RANGE_DEG, _NEAR_EYE_YAW_RANGE_DEG = (45, 60), (60, 74)
-_MM_PER_PX_RANGE = (2.8, 3.6)
+_MM_PER_PX_RANGE = (2.5, 3.1)  # from 3, open eyes read closed in over 1% of the frames
 
 
 class StateHead(nn.Module):
@@ -98,8 +100,10 @@ def train_state_head(
     for indices in torch.multinomial(torch.from_numpy(weights), _STEP_COUNT * _BATCH_SIZE, True).split(_BATCH_SIZE):
         other_indices = torch.where(torch.rand(len(indices)) < _WINK_FRACTION, indices.roll(1), indices)
         pairs = torch.stack([indices, other_indices], dim=1), torch.arange(2)
+        batch = inputs[pairs].flatten(0, 1)
+        batch[:, UNREADABLE] += _UNREADABLE_NOISE_STD * torch.randn(len(batch))
         optimizer.zero_grad()
-        functional.cross_entropy(head(inputs[pairs].flatten(0, 1)), targets[pairs].flatten(0, 1)).backward()
+        functional.cross_entropy(head(batch), targets[pairs].flatten(0, 1)).backward()
         optimizer.step()
         schedule.step()
     with torch.no_grad():

@@ -62,7 +62,7 @@ class EyeRecipe:
     variant_count: int = 3
     batch_size: int = 256
     learning_rate: float = 6e-3
-    state_examples_per_source: int = 2000
+    state_examples_per_source: int = 3000
 
     def scale_budget(self, budget_scale: float) -> EyeRecipe:
         """Return a recipe for the same network, trained on about `budget_scale` times as many examples."""

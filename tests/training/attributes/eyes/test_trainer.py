@@ -38,4 +38,4 @@ def test_smoke_run_exports_a_network_that_the_engine_runs(tmp_path, models, port
 def test_budget_scales_the_example_count():
     recipe = EyeRecipe()
     assert recipe.scale_budget(1) == recipe
-    assert recipe.scale_budget(0.5) == EyeRecipe(epoch_count=recipe.epoch_count // 2, state_examples_per_source=1000)
+    assert recipe.scale_budget(0.5) == EyeRecipe(epoch_count=recipe.epoch_count // 2, state_examples_per_source=1500)
