@@ -12,7 +12,7 @@ class BlinkThresholds(NamedTuple):
     Attributes:
         start_below: A blink starts below this openness.
         end_above: It ends at this openness.
-        closed_below: It must come at least halfway from `start_below` to this openness.
+        closed_below: It must reach this openness.
         max_duration_s: A longer closure is not a blink.
     """
 
@@ -29,7 +29,7 @@ class BlinkDetector:
         self._thresholds = thresholds
         self._timer = ConditionTimer()
         self._was_open = False
-        self._is_deep = False  # in the current blink
+        self._has_closed = False  # in the current blink
 
     def update(self, eye_openness: float | None, time_s: float) -> Interval | None:
         """Record `eye_openness` (None if unknown) at `time_s`. Return the blink that this ends, if any."""
@@ -39,10 +39,8 @@ class BlinkDetector:
             self._timer.update(False, time_s)
             return None
         is_active = self._timer.is_active
-        # The closed instant of a fast blink can fall between frames. Noise on a small face stays above this depth.
-        is_deep = eye_openness <= (thresholds.start_below + thresholds.closed_below) / 2
-        self._is_deep = (is_active and self._is_deep) or is_deep
+        self._has_closed = (is_active and self._has_closed) or eye_openness <= thresholds.closed_below
         is_blinking = eye_openness < thresholds.end_above if is_active else was_open and not self._was_open
         interval = self._timer.update(is_blinking, time_s)
         is_short = interval is not None and interval.duration_s < thresholds.max_duration_s - TIME_TOLERANCE_S
-        return interval if is_short and self._is_deep else None
+        return interval if is_short and self._has_closed else None
