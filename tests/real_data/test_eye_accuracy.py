@@ -27,3 +27,19 @@ def test_wink_closes_one_eye_only(cases_directory):
     face = mvface.fit(read_image(cases_directory / "wink.png"))[0]
     assert face.right_eye.openness < 0.2 and face.left_eye.openness > 0.7
     assert face.eye_openness > 0.7
+
+
+def test_closed_eyes_of_drivers_read_closed_without_a_gaze(compute_metrics):
+    metrics = compute_metrics(Measure.CLOSURES)
+    assert metrics["closed frames that read closed"] >= 97 and metrics["closed frames with a gaze"] <= 2
+    assert metrics["other frames that read closed"] <= 5.5  # nearly all are blinks
+
+
+def test_closed_eyes_are_told_from_lowered_and_narrow_ones(compute_metrics):
+    metrics = compute_metrics(Measure.LIDS)  # one face is about 2.5 points
+    assert metrics["closed: read closed"] >= 79
+    assert metrics["down: read closed"] <= 25 and metrics["narrow: read closed"] <= 18
+
+
+def test_open_eyes_in_profile_do_not_read_closed(compute_metrics):
+    assert compute_metrics(Measure.PROFILE_EYES)["beyond 65° of yaw: read closed"] <= 3

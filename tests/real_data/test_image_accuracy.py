@@ -29,7 +29,7 @@ def test_head_pose_error_is_within_bounds(compute_metrics):
 
 def test_occluded_faces_are_found(compute_metrics):
     metrics = compute_metrics(Measure.OCCLUSION)
-    assert metrics["masks: recall"] >= 94
+    assert metrics["masks: recall"] >= 98
     assert metrics["sunglasses: recall"] >= 92
 
 

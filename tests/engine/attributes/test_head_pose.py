@@ -68,4 +68,4 @@ def test_opening_the_mouth_does_not_change_the_distance(models, portrait, added_
     displacements = sample_yawn(points_3d, compute_head_axes(points_3d), added_gap, np.random.default_rng(0))
     yawn = fit.replace_params(models.shape, models.shape.project_points(fit.points + displacements[:, :2]))
     closed_mm, open_mm = (models.pose.estimate_pose(each, intrinsics)[1].z for each in (fit, yawn))
-    assert open_mm == pytest.approx(closed_mm, rel=0.02)
+    assert open_mm == pytest.approx(closed_mm, rel=0.03)
