@@ -6,6 +6,7 @@ from support import compute_mean_distance
 
 import mvface
 from mvface.geometry.landmarks import EYES, LIPS, LOWER_INNER_LIP
+from mvface.training.augmentation.animal_faces import draw_animal_face
 from mvface.training.augmentation.augmenter import Augmenter
 from mvface.training.augmentation.depth_regressor import DepthRegressor
 from mvface.training.augmentation.drawing import ProjectedHead, sample_intensities
@@ -87,3 +88,15 @@ def test_head_covering_leaves_the_eyes_and_usually_hides_the_mouth(frontal_head,
 def test_mouth_object_covers_the_lower_lip_and_not_the_eyes(frontal_head):
     coverage = compute_coverage(frontal_head, lambda image, rng: add_mouth_object(image, frontal_head, rng))
     assert coverage[LOWER_INNER_LIP] > 0.5 and coverage[EYES].max() < 0.1
+
+
+def test_animal_face_has_dark_eyes_on_the_landmarks_of_a_face(frontal_head):
+    rng, images = np.random.default_rng(0), np.full((20, 200, 200), 120, np.uint8)
+    for image in images:
+        draw_animal_face(image, frontal_head.points, rng)
+    eye_centers = frontal_head.points[EYES].reshape(2, 6, 2).mean(axis=1)
+    mean_image = images.mean(axis=0)
+    assert (
+        sample_intensities(mean_image, eye_centers).max()
+        < 0.8 * sample_intensities(mean_image, eye_centers.mean(axis=0)[None])[0]
+    )

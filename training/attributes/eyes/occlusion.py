@@ -36,7 +36,7 @@ def occlude_eyes(
         regions = (center + px_per_mm * _EYE_REGION_MM for center in eye_centers)
         return np.array([drawing.crop_around_points(values, region, 0)[0].mean() for region in regions])
 
-    selector, center = rng.random(), eye_centers[rng.integers(len(eye_centers))]
+    selector, center = rng.random(), eye_centers[int(rng.integers(len(eye_centers)))]
     if (selector := selector - _GLASSES_FRACTION) < 0:
         original = image.copy()
         opacity = add_glasses(image, head, negative_sampler, rng)
@@ -85,8 +85,8 @@ def _add_object(
 def _add_glare(image: np.ndarray, center: np.ndarray, px_per_mm: float, rng: np.random.Generator) -> np.ndarray:
     """Blend in the reflection of a window or a lamp on a lens."""
     mask = np.zeros(image.shape, np.float32)
-    ellipse = center + px_per_mm * rng.normal(0, 5, 2), px_per_mm * rng.uniform((8, 5), (50, 30))
-    cv2.ellipse(mask, (*map(tuple, ellipse), rng.normal(0, 30)), min(rng.uniform(0.4, 1.4), 1), cv2.FILLED)
+    position, size = center + px_per_mm * rng.normal(0, 5, 2), px_per_mm * rng.uniform((8, 5), (50, 30))
+    cv2.ellipse(mask, (tuple(position), tuple(size), rng.normal(0, 30)), min(rng.uniform(0.4, 1.4), 1), cv2.FILLED)
     opacity = cv2.GaussianBlur(mask, (0, 0), px_per_mm * rng.uniform(0.4, 2.5))
     glare = rng.uniform(130, 255) * (1 + 0.12 * drawing.sample_smooth_noise(image.shape, len(image) // 6, rng))
     drawing.blend_images(image, drawing.convert_to_uint8(glare), opacity)

@@ -106,8 +106,7 @@ def train_state_head(
         functional.cross_entropy(head(batch), targets[pairs].flatten(0, 1)).backward()
         optimizer.step()
         schedule.step()
-    with torch.no_grad():
-        head.closed_bias += _CLOSED_LOGIT_BIAS
+    head.closed_bias.data += _CLOSED_LOGIT_BIAS
     return head.eval()
 
 
