@@ -52,7 +52,7 @@ def test_evaluate_prints_every_metric_of_the_selected_measures(portrait, tmp_pat
     result = run_command("evaluate", tmp_path, "--measure", "angles", "--measure", "pose")
     assert result.returncode == 0, result.stderr
     rows = [
-        (line[:12].strip(), line[13:53].strip(), float(line[54:61]), line[62:]) for line in result.stdout.splitlines()
+        (line[:13].strip(), line[14:54].strip(), float(line[55:62]), line[63:]) for line in result.stdout.splitlines()
     ]
     # The tolerances cover the effect of the perturbed initial box.
     assert rows == [

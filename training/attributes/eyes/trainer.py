@@ -91,6 +91,7 @@ def train_eyes(run: RunContext, recipe: EyeRecipe, data_directory: Path, models:
     tiles = read_tiles(run, data_directory, crop_faces, models)
     negative_sampler = NegativeSampler(read_textures(data_directory), [])
     crop_network = train_crop_network(run, recipe, EyeSampler(tiles, negative_sampler, models.shape.mean))
+    seed_torch(run.create_rng(_STATE_SEED_KEY))  # a resumed run has drawn fewer numbers
     state_head = train_state_head(crop_network, *sample_states(run, recipe, state_faces, models, negative_sampler))
     network = ExportedEyeNetwork(crop_network, state_head)
     if np.isnan(tiles["gaze_axis"]).all():
