@@ -137,9 +137,9 @@ def _plot_forests(results: Results) -> Figure:
 @click.option("--plots", type=options.DIRECTORY, default="docs", help="The output directory for the plots.")
 @click.option("--cascades/--no-cascades", default=True, help="Compare SDM, SDM+ and SMR.")
 @click.option("--forests/--no-forests", default=True, help="Compare RFRV-CLM and the MV-CLM view partitions.")
-def main(data: Path, models: Path, plots: Path, cascades: bool, forests: bool) -> None:
+def main(data_path: Path, models: Path, plots: Path, cascades: bool, forests: bool) -> None:
     """Compare the published methods. MODELS contains one model directory per recipe, named after the recipe."""
-    evaluation_data = EvaluationData(data)
+    evaluation_data = EvaluationData(data_path)
     with pin_to_one_core():
         if cascades:
             compare_cascades(evaluation_data, models, plots)

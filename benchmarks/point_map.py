@@ -104,9 +104,9 @@ def _solve_weighted_ridge(meshes: np.ndarray, labels: np.ndarray, face_weights: 
 @click.argument("peer_python", type=options.PATH)
 @options.data_argument
 @click.argument("output", type=options.PATH)
-def main(peer_python: Path, data: Path, output: Path) -> None:
+def main(peer_python: Path, data_path: Path, output: Path) -> None:
     with PeerProcess(peer_python) as peers:
-        np.save(output, fit_point_map(read_300w_training_faces(data), peers))
+        np.save(output, fit_point_map(read_300w_training_faces(data_path), peers))
 
 
 if __name__ == "__main__":

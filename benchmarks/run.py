@@ -62,7 +62,7 @@ class Part(StrEnum):
 @click.option("--repeats", "repeat_count", default=5, help="Each timing is the best of this many runs.")
 def main(
     peer_python: Path,
-    data: Path,
+    data_path: Path,
     parts: tuple[Part, ...],
     point_map_path: Path | None,
     landmarker_path: Path | None,
@@ -74,14 +74,14 @@ def main(
 ) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its modules again
     parts = parts or tuple(Part)
-    face_clip_path = data / VIDEO_DIRECTORY / face_clip
-    empty_clip_path = data / VIDEO_DIRECTORY / empty_clip
+    face_clip_path = data_path / VIDEO_DIRECTORY / face_clip
+    empty_clip_path = data_path / VIDEO_DIRECTORY / empty_clip
     measurements = []
     with tempfile.TemporaryDirectory() as directory_name:
         work_directory = Path(directory_name)
         with pin_to_one_core(), PeerProcess(peer_python) as peers:
             if Part.CLIPS in parts:
-                clips = EvaluationData(data).unlabeled_videos
+                clips = EvaluationData(data_path).unlabeled_videos
                 measurements += benchmark_clips(clips, peers, dlib_predictor, work_directory, repeat_count)
                 print_frame_time_table(decode_frames(face_clip_path))
             if Part.LIBRARY in parts:
@@ -96,8 +96,8 @@ def main(
 
     if Part.ACCURACY in parts:
         with PeerProcess(peer_python, landmarker_path) as peers:
-            point_map = np.load(point_map_path) if point_map_path else load_or_fit_point_map(data, peers)
-            print_accuracy_table(data, MediaPipeAdapter(peers, point_map), previous_report)
+            point_map = np.load(point_map_path) if point_map_path else load_or_fit_point_map(data_path, peers)
+            print_accuracy_table(data_path, MediaPipeAdapter(peers, point_map), previous_report)
 
 
 if __name__ == "__main__":
